@@ -1,0 +1,1 @@
+"""Rendering, packing, sampling and scoring: everything that talks to a language model."""

@@ -1,0 +1,76 @@
+"""The records that pass between stages. `tables` stores them."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Kind = Literal["number", "choice", "text", "grid", "math"]
+Split = Literal["train", "validation", "test"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+SPLITS: tuple[Split, ...] = get_args(Split)
+
+FINAL_ANSWER = "#### Final Answer :"
+SECTIONS = ("Breakdown", "Steps", "Solution")
+# Trace styles whose author was asked for those sections and the closing line.
+SECTIONED_STYLES = frozenset({"solver", "steps", "tree"})
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    label: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A question with its gold answer, which for `choice` is a label."""
+
+    id: str
+    task: str
+    split: Split
+    level: int
+    question: str
+    answer: str
+    kind: Kind
+    fingerprint: str
+    """Names the instance that the reader sees, whatever its wording, symbols, seed or level."""
+    choices: tuple[Choice, ...] = ()
+    meta: str = "{}"
+    solution: str | None = None
+    """The solver's trace. Generated problems have one, and no others do."""
+    references: tuple[str, ...] = ()
+    """Worked solutions that came with a benchmark or a user's file."""
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """One teacher's explanation of one problem."""
+
+    problem_id: str
+    teacher: str
+    style: str
+    """`solver`, `reference`, `steps`, `tree` or `template`."""
+    sample: int
+    temperature: float | None
+    text: str
+    reasoning: str | None = None
+    """Thinking that an endpoint returned apart from the text."""
+    finish_reason: str = "stop"
+    """`length` if the token limit cut the text off."""
+    prompt_tokens: int = 0
+    tokens: int = 0
+    version: str | None = None
+    """The revision of the model that wrote it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """One sample of an evaluated model, graded."""
+
+    problem_id: str
+    model: str
+    sample: int
+    text: str
+    finish_reason: str
+    tokens: int
+    extracted: str | None
+    correct: bool

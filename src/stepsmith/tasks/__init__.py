@@ -1,0 +1,1 @@
+"""Puzzles, probes, benchmarks and users' files, as Problems."""

@@ -1,0 +1,46 @@
+"""What a generated task is: a simulation that draws questions, and a solver that reads only their text."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from random import Random
+
+from stepsmith.records import FINAL_ANSWER, Kind
+
+
+class Unsolvable(Exception):
+    """The question fits no rule of its task, or fits rules that give different answers."""
+
+
+@dataclass(frozen=True, slots=True)
+class Draw:
+    """A candidate problem, with the simulation's answer."""
+
+    question: str
+    answer: str
+    instance: str
+    """What the reader sees, without wording or choice of symbols. Its hash is the fingerprint."""
+
+
+@dataclass(frozen=True, slots=True)
+class Solution:
+    answer: str
+    trace: str
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    summary: str
+    kind: Kind
+    draw: Callable[[Random, int], Draw | None]
+    """A candidate at the given level, or None to draw again."""
+    solve: Callable[[str], Solution]
+    """Solves a question from its text alone, or raises Unsolvable."""
+    levels: tuple[int, ...] = (1, 2, 3, 4, 5)
+
+
+def worked(breakdown: str, steps: Iterable[str], solution: str, answer: str) -> Solution:
+    """A solution in Breakdown, Steps, Solution form. A grid of several rows starts on its own line."""
+    closing = FINAL_ANSWER + ("\n" if "\n" in answer else " ") + answer
+    lines = [f"Breakdown: {breakdown}", "Steps:", *steps, f"Solution: {solution}", closing]
+    return Solution(answer, "\n".join(lines))
