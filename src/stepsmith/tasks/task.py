@@ -27,6 +27,15 @@ class Solution:
     trace: str
 
 
+@dataclass(frozen=True, slots=True)
+class Variations:
+    """How many different questions a task can ask."""
+
+    count: int
+    method: str
+    """One sentence on how they are counted."""
+
+
 @dataclass(frozen=True)
 class Task:
     name: str
@@ -37,6 +46,7 @@ class Task:
     solve: Callable[[str], Solution]
     """Solves a question from its text alone, or raises Unsolvable."""
     levels: tuple[int, ...] = (1, 2, 3, 4, 5)
+    variations: Variations | None = None
 
 
 def worked(breakdown: str, steps: Iterable[str], solution: str, answer: str) -> Solution:
