@@ -1,0 +1,1 @@
+"""Benchmarks and users' own files, as Problems."""

@@ -1,0 +1,61 @@
+"""Which files of a folder hold which split, judged by their names alone."""
+
+import re
+from pathlib import Path
+
+from stepsmith.errors import UserError
+from stepsmith.records import Split
+
+# Of two files that differ only in their extension, the earlier kind is read.
+SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".tab")
+SPLIT_WORDS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+def split_in(name: str) -> Split | None:
+    """The split that a name such as `ARC-Challenge-Dev` or `train-00000-of-00002` mentions last."""
+    words = re.findall("[a-z]+", name.lower())
+    return next((SPLIT_WORDS[word] for word in reversed(words) if word in SPLIT_WORDS), None)
+
+
+def data_files(folder: Path) -> list[Path]:
+    """The tables in and below `folder`, without hidden files and the lock files of office programs."""
+    return sorted(
+        file
+        for file in folder.rglob("*")
+        if file.suffix.lower() in SUFFIXES
+        and file.is_file()
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+    )
+
+
+def split_files(
+    folder: Path, subset: str | None, usual_subsets: list[str]
+) -> list[tuple[Split | None, Path]]:
+    """The files named after a split, or all files if none is."""
+    files = data_files(folder)
+    wanted = {subset} if subset else set(usual_subsets)
+    inside = [file for file in files if wanted.intersection(file.relative_to(folder).parts)]
+    if subset or inside:
+        files = inside
+    if not files:
+        raise UserError(f"{folder / (subset or '')}: no file here ends in {', '.join(SUFFIXES)}")
+    found = [(split_in(str(file.relative_to(folder).with_suffix(""))), file) for file in files]
+    named = [(split, file) for split, file in found if split] or found
+    return [
+        (split, file)
+        for split, file in named
+        if not any(split == its_split and _is_variant(file, other) for its_split, other in named)
+    ]
+
+
+def _is_variant(file: Path, original: Path) -> bool:
+    """Whether `file` is named as another edition, as train_socratic.jsonl and train.csv are of train.jsonl."""
+    if not file.stem.startswith(original.stem) or file.parent != original.parent:
+        return False
+    if file.stem == original.stem:
+        return SUFFIXES.index(file.suffix.lower()) > SUFFIXES.index(original.suffix.lower())
+    return re.match(r"[._ -]+[^\W\d]", file.stem.removeprefix(original.stem)) is not None

@@ -1,0 +1,142 @@
+"""The one reader of users' files. It guesses no types: what a file holds as text stays text."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from stepsmith.errors import UserError
+from stepsmith.tables import read_table
+from stepsmith.tasks.files.delimited import read_delimited
+from stepsmith.tasks.files.folders import SUFFIXES
+from stepsmith.tasks.files.names import USUAL_NAMES, name_key
+from stepsmith.tasks.files.values import json_column
+
+log = logging.getLogger(__name__)
+
+MAX_ROW_CHARS = 10_000_000
+MAX_COLUMNS = 2_000
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_VALUE_START = re.compile(r"\S")
+_ROW_KEYS = {name_key(name) for name in (*USUAL_NAMES["question"], "messages", "conversations", "response")}
+
+
+def read_rows(path: Path) -> pa.Table:
+    """The rows of a JSON Lines, JSON, CSV, TSV or Parquet file, in its order of rows and columns."""
+    if not path.is_file():
+        raise UserError(f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}")
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        return read_table(path)
+    if suffix in (".jsonl", ".ndjson"):
+        columns = _by_column(_json_lines(_lines(path), path), path)
+    elif suffix == ".json":
+        columns = _by_column(_json_document(path), path)
+    elif suffix in (".csv", ".tsv", ".tab", ".txt"):
+        columns = read_delimited(_lines(path), path, MAX_ROW_CHARS)
+    else:
+        raise UserError(f"{path}: cannot read this type of file; save it as one of {', '.join(SUFFIXES)}")
+    if not columns:
+        raise UserError(f"{path} is empty")
+    return pa.table({name: _column(columns.pop(name), name, path) for name in list(columns)})
+
+
+def _lines(path: Path, limit: int = MAX_ROW_CHARS) -> Iterator[str]:
+    with path.open("rb") as start:
+        encoding = json.detect_encoding(start.read(4))
+    with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
+        try:
+            for number, line in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
+                if len(line) > limit:
+                    raise UserError(f"{path}, line {number}: longer than the limit of {limit:,} characters")
+                if not line.isascii() and (byte := _UNDECODED.search(line)):
+                    raise UserError(
+                        f"{path}, line {number}: the encoding is not UTF-8 (byte {ord(byte[0]) & 255:#x}); "
+                        "save the file as UTF-8, which spreadsheets call 'CSV UTF-8'"
+                    )
+                # Joining files leaves their byte-order marks at the starts of lines, and DOS ends one with ^Z.
+                yield "" if line == "\x1a" else line.removeprefix("\ufeff")
+        except UnicodeError as error:
+            raise UserError(f"{path}: the encoding is broken: {error}") from error
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        keys = sorted(key for key, _ in pairs)
+        raise ValueError(f"the key '{next(a for a, b in pairwise(keys) if a == b)}' appears twice")
+    return result
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
+
+
+def _json_lines(lines: Iterable[str], path: Path) -> Iterator[Any]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                yield _DECODER.decode(line)
+            except (ValueError, RecursionError) as error:
+                cause = (
+                    f"{error.msg}, column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+                )
+                raise UserError(
+                    f"{path}, line {number}: not valid JSON ({cause}); JSON Lines has one object on each line"
+                ) from error
+
+
+def _json_document(path: Path) -> list[Any]:
+    """The rows of a list, of an object that holds one list of them, or of objects in a row."""
+    text = "".join(_lines(path, limit=path.stat().st_size))
+    values, position = [], 0
+    try:
+        while start := _VALUE_START.search(text, position):
+            value, position = _DECODER.raw_decode(text, start.start())
+            values.append(value)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path}: not valid JSON: {error}") from error
+    if len(values) != 1:
+        return values
+    (document,) = values
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else values
+    if any(name_key(key) in _ROW_KEYS for key in document):
+        return values
+    lists = [
+        key for key, rows in document.items() if isinstance(rows, list) and rows and isinstance(rows[0], dict)
+    ]
+    if len(lists) > 1:
+        raise UserError(f"{path} holds several lists of rows ({', '.join(lists)}); save each as its own file")
+    return document[lists[0]] if lists else values
+
+
+def _by_column(rows: Iterable[Any], path: Path) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {}
+    for before, row in enumerate(rows):
+        if not isinstance(row, dict):
+            raise UserError(
+                f"{path}, row {before + 1}: expected an object with named values, not {row!r:.40}"
+            )
+        if not row.keys() <= columns.keys():
+            if len(row.keys() | columns.keys()) > MAX_COLUMNS:
+                raise UserError(f"{path}, row {before + 1}: more than the limit of {MAX_COLUMNS:,} columns")
+            columns |= {name: [None] * before for name in row if name not in columns}
+        for name, column in columns.items():
+            column.append(row.get(name))
+    return columns
+
+
+def _column(values: list[Any], name: str, path: Path) -> pa.Array | pa.ChunkedArray:
+    try:
+        return json_column(values)
+    except UnicodeEncodeError:
+        # Models cut off inside an emoji leave half of it, which JSON can escape and UTF-8 cannot hold.
+        mended, count = _SURROGATE.subn("\ufffd", json.dumps(values, ensure_ascii=False))
+        log.warning("%s: %d half characters in column '%s' are read as U+FFFD", path, count, name)
+        return json_column(json.loads(mended))
