@@ -53,7 +53,7 @@ def split_files(
 
 
 def _is_variant(file: Path, original: Path) -> bool:
-    """Whether `file` is named as another edition, as train_socratic.jsonl and train.csv are of train.jsonl."""
+    """Whether `file` is another edition, as train_socratic.jsonl and train.csv are of train.jsonl."""
     if not file.stem.startswith(original.stem) or file.parent != original.parent:
         return False
     if file.stem == original.stem:

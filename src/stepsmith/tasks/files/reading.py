@@ -60,7 +60,7 @@ def _lines(path: Path, limit: int = MAX_ROW_CHARS) -> Iterator[str]:
                         f"{path}, line {number}: the encoding is not UTF-8 (byte {ord(byte[0]) & 255:#x}); "
                         "save the file as UTF-8, which spreadsheets call 'CSV UTF-8'"
                     )
-                # Joining files leaves their byte-order marks at the starts of lines, and DOS ends one with ^Z.
+                # Joined files have byte-order marks at the starts of lines, and DOS ends a file with ^Z.
                 yield "" if line == "\x1a" else line.removeprefix("\ufeff")
         except UnicodeError as error:
             raise UserError(f"{path}: the encoding is broken: {error}") from error

@@ -40,7 +40,7 @@ class SourceSettings(Section):
     kind: Kind | None = None
     """The kind of every answer. Inferred if left out."""
     gold_is: GoldIs | None = None
-    """How a gold answer names its option: by label, by text, or counting from 0 or 1. Inferred if left out."""
+    """How a gold names its option: by label, by text, or counting from 0 or 1. Inferred if left out."""
     group: str | None = None
     """A column whose equal values share a split, instead of near-duplicate questions."""
     grader: Path | None = None
@@ -63,7 +63,7 @@ class SourceSettings(Section):
         return self
 
     def data(self) -> list[tuple[Split | None, Path]]:
-        """The files that `path` stands for, each with the split that its key or its place in a folder gives."""
+        """The files that `path` stands for, each with the split that its key or name in a folder gives."""
         if self.path is None:
             return []
         if isinstance(self.path, dict):

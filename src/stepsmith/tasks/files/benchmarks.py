@@ -1,0 +1,112 @@
+"""The layouts of GSM8K, ARC and HellaSwag, the same on the hub as from their authors, and their prompts."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from stepsmith.errors import UserError
+from stepsmith.records import FINAL_ANSWER, Problem
+from stepsmith.tasks.files.columns import choices_column, find_column, parse_choices, text_column
+from stepsmith.tasks.files.folders import split_in
+from stepsmith.tasks.files.rows import Row, read_columns
+from stepsmith.tasks.files.settings import SourceSettings
+
+_CALCULATOR_NOTE = re.compile(r"<<[^<>\n]*>>")
+_GSM8K_ENDING = re.compile(r"(?:^|\s)#### ?(-?[\d,]*\.?\d+)\s*\Z")
+_WIKIHOW_TAG = re.compile(r"\[[^\]\n]{0,1000}\]")
+
+
+def recognise(table: pa.Table, path: Path) -> str | None:
+    """The benchmark in whose layout the table is, if any."""
+
+    def has(*names: str) -> bool:
+        return all(find_column(table, [name], path) for name in names)
+
+    if has("activity_label", "ctx_a", "ctx_b", "endings"):
+        return "hellaswag"
+    if has("id", "question", "answerKey"):
+        return "arc-challenge"
+    if has("question", "answer"):
+        answers = text_column(table, "answer", path)
+        if 2 * sum(_GSM8K_ENDING.search(answer or "") is not None for answer in answers) > len(answers):
+            return "gsm8k"
+    return None
+
+
+def benchmark_rows(benchmark: str, table: pa.Table, path: Path, source: SourceSettings) -> list[Row]:
+    if benchmark == "hellaswag":
+        return _hellaswag(table, path)
+    rows = read_columns(table, path, source)
+    if benchmark == "gsm8k":
+        return list(map(_gsm8k, rows))
+    return _arc_as_written(rows, table, path)
+
+
+def _gsm8k(row: Row) -> Row:
+    ending = _GSM8K_ENDING.search(row.answer)
+    if ending is None:
+        raise UserError(f"{row.where}: the answer does not end in '#### NUMBER', as the other rows' do")
+    answer = re.sub(r",(?=\d{3}\b)", "", ending[1])
+    steps = _CALCULATOR_NOTE.sub("", row.answer[: ending.start()]).rstrip()
+    worked = (f"{steps}\n{FINAL_ANSWER} {answer}",) if steps else ()
+    return replace(row, answer=answer, kind=row.kind or "number", references=(*worked, *row.references))
+
+
+def _arc_as_written(rows: list[Row], table: pa.Table, path: Path) -> list[Row]:
+    """Published likelihood scores are of the text as it stands, stray spaces and all."""
+    written = []
+    questions = table[find_column(table, ["question"], path)].to_pylist()
+    for row, question, choices in zip(rows, questions, choices_column(table, path), strict=True):
+        if isinstance(question, dict):
+            question, choices = question["stem"], parse_choices(question.get("choices"), row.where)
+        if not choices:
+            raise UserError(f"{row.where}: no options; of ARC's own files, use those that end in .jsonl")
+        written.append(
+            replace(row, question=question, choices=choices) if row.question == str(question).strip() else row
+        )
+    return written
+
+
+def _hellaswag(table: pa.Table, path: Path) -> list[Row]:
+    """Its test labels are secret, so everyone reports on its validation set, which is our test split."""
+
+    def column(name: str) -> list[str]:
+        if find_column(table, [name], path) is None:
+            return [""] * table.num_rows
+        return [text or "" for text in text_column(table, name, path)]
+
+    columns = map(column, ("activity_label", "ctx_a", "ctx_b", "label", "split", "ind"))
+    rows = []
+    for number, (endings, activity, first, second, label, split, index) in enumerate(
+        zip(choices_column(table, path, "endings"), *columns, strict=True), 1
+    ):
+        labels = {str(position): ending.label for position, ending in enumerate(endings)}
+        if label and label not in labels:
+            raise UserError(f"{path}, row {number}: the label '{label:.40}' is not the index of an ending")
+        rows.append(
+            Row(
+                path,
+                number,
+                question=_without_tags(f"{activity}: {first} {second.capitalize()}"),
+                answer=labels.get(label, ""),
+                choices=tuple(replace(ending, text=_without_tags(ending.text)) for ending in endings),
+                split=split_in(split),
+                meta={"id": index, "continuation": True},
+            )
+        )
+    return rows
+
+
+def _without_tags(text: str) -> str:
+    """WikiHow's markup as published scores treat it: a title opens a sentence, and other tags go."""
+    return _WIKIHOW_TAG.sub("", text.strip().replace(" [title]", ". ")).replace("  ", " ")
+
+
+def likelihood_prompt(problem: Problem) -> tuple[str, list[str]]:
+    """The zero-shot context and its continuations, as lm-eval words them. A space goes between the two."""
+    continues = json.loads(problem.meta).get("continuation") is True
+    context = problem.question if continues else f"Question: {problem.question}\nAnswer:"
+    return context, [choice.text for choice in problem.choices]

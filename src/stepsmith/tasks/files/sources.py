@@ -1,0 +1,67 @@
+"""The tables behind a task: local files, or the splits of a hub dataset."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from stepsmith.errors import UserError
+from stepsmith.records import Split
+from stepsmith.tasks.files.folders import data_files, split_in
+from stepsmith.tasks.files.reading import read_rows
+from stepsmith.tasks.files.settings import BENCHMARKS, SourceSettings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    path: Path
+    """What messages call it: the file, or the hub dataset and its split."""
+    split: Split | None
+    table: pa.Table
+
+
+def read_parts(task: str | None, source: SourceSettings) -> list[Part]:
+    if source.path is None:
+        return _hub_parts(task, source)
+    files = source.data()
+    if isinstance(source.path, Path) and source.path.is_dir():
+        read = {file for _, file in files}
+        left = [str(file.relative_to(source.path)) for file in data_files(source.path) if file not in read]
+        if left:
+            log.warning("%s: not read, as no split of the data: %.500s", source.path, ", ".join(left))
+    return [Part(file, split, read_rows(file)) for split, file in files]
+
+
+def _hub_parts(task: str | None, source: SourceSettings) -> list[Part]:
+    if not source.hub and task not in BENCHMARKS:
+        raise UserError(f"task '{task}' needs a `path` or a `hub`; only {', '.join(BENCHMARKS)} need neither")
+    name = source.hub or BENCHMARKS[str(task)].dataset
+    subset = source.subset or dict(BENCHMARKS.values()).get(name)
+
+    import datasets  # Takes a second, which local files should not pay.
+
+    try:
+        splits = datasets.load_dataset(name, subset, revision=source.revision)
+    except (OSError, ValueError, RuntimeError, datasets.exceptions.DatasetsError) as error:
+        raise UserError(
+            f"cannot load the hub dataset '{name}': {error.__cause__ or error}\n"
+            "Without a network, give its files as `path`."
+        ) from error
+    return [
+        Part(Path(name, str(split)), split_in(str(split)), _with_class_names(rows))
+        for split, rows in splits.items()
+    ]
+
+
+def _with_class_names(rows: Any) -> pa.Table:
+    """The hub stores a class label as its index, with -1 for none."""
+    table = rows.with_format("arrow")[:]
+    for position, name in enumerate(table.column_names):
+        if classes := getattr(rows.features[name], "names", None):
+            labels = [None if index in (None, -1) else classes[index] for index in table[name].to_pylist()]
+            table = table.set_column(position, name, pa.array(labels, pa.string()))
+    return table
