@@ -1,0 +1,1 @@
+"""Scoring models, and saying how sure the scores are."""

@@ -1,0 +1,61 @@
+"""95% intervals for scores and for paired differences. Problems are the unit of sampling."""
+
+from collections.abc import Sequence
+from math import comb, sqrt
+from statistics import NormalDist, fmean, stdev
+from typing import NamedTuple
+
+from scipy.special import bdtr, stdtrit
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+class Interval(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+
+def proportion(successes: float, n: int) -> Interval:
+    """Wilson's interval, which stays honest at 0 and at n."""
+    mean = successes / n
+    centre = (successes + _Z**2 / 2) / (n + _Z**2)
+    half = _Z * sqrt(n * mean * (1 - mean) + _Z**2 / 4) / (n + _Z**2)
+    return Interval(mean, max(0.0, min(mean, centre - half)), min(1.0, max(mean, centre + half)))
+
+
+def mean_interval(values: Sequence[float]) -> Interval:
+    """Student's interval. A single value has no spread to go by, and is returned as it is."""
+    mean, n = fmean(values), len(values)
+    half = float(stdtrit(n - 1, 0.975)) * stdev(values) / sqrt(n) if n > 1 else 0.0
+    return Interval(mean, mean - half, mean + half)
+
+
+def paired_gain(gained: int, lost: int, n: int) -> Interval:
+    """Tango's score interval for the change in accuracy, when of `n` problems some were gained and some lost."""
+
+    def accepted(difference: float) -> bool:
+        linear = (2 * n - gained + lost) * difference - gained - lost
+        root = sqrt(max(0.0, linear**2 + 8 * n * lost * difference * (1 - difference)))
+        lost_share = (root - linear) / (4 * n)
+        variance = n * (2 * lost_share + difference * (1 - difference))
+        return (gained - lost - n * difference) ** 2 <= _Z**2 * variance
+
+    def bound(inside: float, outside: float) -> float:
+        for _ in range(50):
+            middle = (inside + outside) / 2
+            inside, outside = (middle, outside) if accepted(middle) else (inside, middle)
+        return inside
+
+    mean = (gained - lost) / n
+    return Interval(mean, bound(mean, -1.0), bound(mean, 1.0))
+
+
+def paired_p_value(gained: int, lost: int) -> float:
+    """McNemar's exact two-sided test that gains and losses are equally likely."""
+    return min(1.0, 2 * float(bdtr(min(gained, lost), gained + lost, 0.5))) if gained + lost else 1.0
+
+
+def pass_at(k: int, correct: int, drawn: int) -> float:
+    """The chance that `k` of the `drawn` samples include a correct one."""
+    return 1 - comb(drawn - correct, k) / comb(drawn, k)

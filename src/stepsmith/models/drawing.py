@@ -1,0 +1,88 @@
+"""Choosing next tokens. Each sample has its own random stream, so its batch does not affect it."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from random import Random
+
+import torch
+from torch import Tensor
+
+# Rows whose probabilities fit in a core's cache together.
+_ROWS = 8
+
+
+@dataclass(eq=False)
+class Job:
+    """A sample in the making, as ids."""
+
+    prompt: tuple[int, ...]
+    random: Random
+    temperature: float
+    max_tokens: int
+    top_p: float = 1.0
+    end_ids: Collection[int] = ()
+    is_complete: Callable[[list[int]], bool] = lambda tokens: False
+    """Sees the tokens after each one is added, unless that was an end token."""
+    tokens: list[int] = field(default_factory=list)
+    finish_reason: str | None = None
+
+    def add(self, token: int) -> None:
+        self.tokens.append(token)
+        if token in self.end_ids or self.is_complete(self.tokens):
+            self.finish_reason = "stop"
+        elif len(self.tokens) >= self.max_tokens:
+            self.finish_reason = "length"
+
+
+@cache
+def _block_size(vocabulary: int) -> int:
+    return max(size for size in range(1, 513) if vocabulary % size == 0)
+
+
+def _locate(masses: Tensor, share: Tensor) -> Tensor:
+    """In each row, the entry at which the running sum passes `share` of the total."""
+    sums = masses.cumsum(-1, dtype=torch.float64)
+    return torch.searchsorted(sums, share[:, None] * sums[:, -1:], right=True)[:, 0]
+
+
+def _sample(logits: Tensor, jobs: Sequence[Job]) -> list[int]:
+    temperatures = torch.tensor([[max(job.temperature, 1e-6)] for job in jobs], device=logits.device)
+    masses = (logits / temperatures).softmax(-1)
+    # A block is chosen and then a token in it, which avoids a running sum over the whole vocabulary.
+    blocks = masses.view(len(jobs), -1, _block_size(masses.shape[1]))
+    totals = blocks.sum(-1)
+    tokens = [0] * len(jobs)
+    pending = list(range(len(jobs)))
+    while pending:
+        draws = [(jobs[row].random.random(), jobs[row].random.random()) for row in pending]
+        outer, inner = torch.tensor(draws, dtype=torch.float64, device=logits.device).T
+        block = _locate(totals[pending], outer)
+        chosen = block * blocks.shape[2] + _locate(blocks[pending, block], inner)
+        for row, token in zip(pending, chosen.tolist(), strict=True):
+            tokens[row] = token
+        # Drawing again until the token lies in the nucleus is exact, and needs no sort.
+        pending = [
+            row
+            for row in pending
+            if jobs[row].top_p < 1 and masses[row][masses[row] > masses[row, tokens[row]]].sum() >= jobs[row].top_p
+        ]
+    return tokens
+
+
+def _greedy(logits: Tensor) -> list[int]:
+    # `amax` is vectorised and `argmax` is not, so the latter sees few entries.
+    blocks = logits.view(len(logits), -1, _block_size(logits.shape[1]))
+    block = blocks.amax(-1).argmax(-1)
+    return (block * blocks.shape[2] + blocks[range(len(logits)), block].argmax(-1)).tolist()
+
+
+def advance(jobs: Sequence[Job], logits: Tensor) -> None:
+    """Add a token to each job from its row of `logits` [jobs, vocabulary]."""
+    rows = _ROWS if logits.device.type == "cpu" else len(jobs)
+    for start in range(0, len(jobs), rows):
+        group, part = jobs[start : start + rows], logits[start : start + rows].contiguous()
+        best = _greedy(part) if any(job.temperature == 0 for job in group) else []
+        drawn = _sample(part, group) if any(job.temperature for job in group) else []
+        for row, job in enumerate(group):
+            job.add(drawn[row] if job.temperature else best[row])

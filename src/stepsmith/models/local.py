@@ -1,0 +1,144 @@
+"""A model in this process, as a sampler and as a scorer of likelihoods. It loads when it is first needed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import torch
+from tqdm import tqdm
+
+from stepsmith.answers.stopping import answer_end
+from stepsmith.errors import UserError
+from stepsmith.hashing import digest
+from stepsmith.models.decoding import Decoder, decode_plainly
+from stepsmith.models.drawing import Job
+from stepsmith.models.hardware import best_device, dtype_for, lay_out_weights
+from stepsmith.models.likelihood import Likelihood, score_rows
+from stepsmith.models.loading import context_length, load_model, load_renderer
+from stepsmith.models.packing import Row
+from stepsmith.models.rendering import Renderer
+from stepsmith.models.sampling import Backlog, Completion, Message, Pull, Request
+from stepsmith.models.settings import ModelSettings
+from stepsmith.models.sharing import enable_sharing
+from stepsmith.models.sources import code_version, lineage, pin
+
+
+class LocalModel:
+    def __init__(self, settings: ModelSettings) -> None:
+        self.settings = pin(settings)
+        self._device = best_device()
+        self._dtype = dtype_for(settings.precision, self._device)
+        shape = self.settings.model_dump(include={"revision", "template", "template_options"})
+        self.identity = digest(shape, str(self._dtype), code_version(settings))
+        self._prompt_ids = lru_cache(maxsize=1024)(self._render)
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        return load_renderer(self.settings)
+
+    @cached_property
+    def folder(self) -> Path:
+        """Holds the model's tokenizer."""
+        return lineage(self.settings.model, self.settings.revision, weights=False)[0]
+
+    @cached_property
+    def context(self) -> int:
+        return context_length(self._loaded[0].config)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, bool]:
+        """The model, and whether it can share text."""
+        model = load_model(self.settings, self._dtype).to(self._device)
+        with torch.no_grad():
+            shared = enable_sharing(model)
+        if shared:
+            lay_out_weights(model)
+        return model, shared
+
+    @cached_property
+    def _end_ids(self) -> frozenset[int]:
+        declared = self._loaded[0].generation_config.eos_token_id
+        ends = [self.renderer.end_id, self.renderer.tokenizer.eos_token_id]
+        return frozenset(ends + (declared if isinstance(declared, list) else [declared]))
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self._loaded[0], self.settings.batch_size, int(self.settings.cache_gb * 2**30))
+
+    def score(self, pairs: Sequence[Row]) -> list[Likelihood]:
+        """The likelihood of each pair's response ids after its prompt ids."""
+        longest = max((len(prompt) + len(response) - 1 for prompt, response in pairs), default=0)
+        if longest > self.context:
+            raise UserError(f"{self.settings.model} reads {self.context} tokens, and a row has {longest}")
+        model, shared = self._loaded
+        scored = score_rows(model, pairs, shared)
+        found = dict(tqdm(scored, desc="Scoring", total=len(pairs), unit="row", delay=2, leave=False))
+        return [found[index] for index in range(len(pairs))]
+
+    def sample(self, pull: Pull, show: Callable[[str], None] | None = None) -> Iterator[tuple[Request, Completion]]:
+        """See `Sampler`. `show` sees each sample's text so far, after every token."""
+        requests: dict[Job, Request] = {}
+        refused: list[tuple[Request, Completion]] = []
+        first = pull()
+        if first is None:
+            return
+        head = Backlog([first])
+
+        def pull_job() -> Job | None:
+            while request := head.pull() or pull():
+                job = self._job(request, show)
+                if job.max_tokens > 0:
+                    requests[job] = request
+                    return job
+                refused.append((request, Completion("", "context", len(job.prompt), 0, request.temperature)))
+            return None
+
+        model, shared = self._loaded
+        while True:
+            size = self.settings.batch_size
+            for job in self._decoder.run(pull_job) if shared else decode_plainly(model, pull_job, size):
+                request = requests.pop(job)
+                yield request, self._completion(job, request)
+            if not refused:
+                return
+            while refused:
+                yield refused.pop()
+
+    def _render(self, messages: tuple[Message, ...]) -> tuple[int, ...]:
+        return tuple(self.renderer.prompt_ids([messages])[0])
+
+    def _job(self, request: Request, show: Callable[[str], None] | None) -> Job:
+        prompt, stop = self._prompt_ids(request.messages), request.stop
+
+        def is_complete(tokens: list[int]) -> bool:
+            if show:
+                show(self.renderer.text(tokens))
+            if not stop or tokens[-1] not in self._line_ends:
+                return False
+            return answer_end(self.renderer.text(tokens), stop.kind, stop.choices) is not None
+
+        limit = min(request.max_tokens, self.context - len(prompt))
+        random = Random(request.seed)
+        return Job(prompt, random, request.temperature, limit, request.top_p, self._end_ids, is_complete)
+
+    @cached_property
+    def _line_ends(self) -> frozenset[int]:
+        backend = self.renderer.tokenizer.backend_tokenizer
+        texts = backend.decode_batch([[token] for token in range(backend.get_vocab_size())])
+        return frozenset(token for token, text in enumerate(texts) if "\n" in text)
+
+    def _completion(self, job: Job, request: Request) -> Completion:
+        ended = job.tokens[-1] in job.end_ids
+        text = self.renderer.text(job.tokens[:-1] if ended else job.tokens)
+        if request.stop:
+            text = text[: answer_end(text, request.stop.kind, request.stop.choices)]
+        return Completion(
+            text=text.strip(),
+            finish_reason=str(job.finish_reason),
+            prompt_tokens=len(job.prompt),
+            tokens=len(job.tokens),
+            temperature=request.temperature,
+            version=self.settings.revision,
+        )

@@ -1,0 +1,162 @@
+"""The sampler's keys and values, in pages that texts with the same beginning share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from stepsmith.models.attention import attend
+
+PAGE = 64
+
+
+def pages_for(tokens: int) -> int:
+    return -(-tokens // PAGE)
+
+
+class PagePool:
+    """A fixed number of pages, each counting its users. Memory is touched only once a page is used."""
+
+    def __init__(self, model: Any, size_bytes: int) -> None:
+        shapes = []
+
+        def measure(layer: int, query: Tensor, key: Tensor, value: Tensor, window: int | None) -> Tensor:
+            shapes.append(key.shape)
+            return query.transpose(0, 1).contiguous()
+
+        one = torch.zeros(1, 1, dtype=torch.long, device=model.device)
+        model(input_ids=one, use_cache=False, shared_attention=measure)
+        page_bytes = sum(2 * shape.numel() * PAGE * model.dtype.itemsize for shape in shapes)
+        self.size = size_bytes // page_bytes
+        like = {"dtype": model.dtype, "device": model.device}
+        self.keys = [torch.empty(self.size, heads, dim, PAGE, **like) for heads, _, dim in shapes]
+        self.values = [torch.empty(self.size, heads, PAGE, dim, **like) for heads, _, dim in shapes]
+        self.free = list(reversed(range(self.size)))
+        self._users = [0] * self.size
+        self._untouched = 0
+
+    def fork(self, source: Sequence[int], shared: int, length: int) -> list[int]:
+        """Pages for `length` tokens, of which the first `shared` are those that `source` holds."""
+        whole = shared // PAGE
+        own = [self.free.pop() for _ in range(pages_for(length) - whole)]
+        # Masked places are still read, so they must hold finite numbers.
+        fresh = slice(self._untouched, max(self._untouched, max(own) + 1))
+        self._untouched = fresh.stop
+        for states in (*self.keys, *self.values):
+            if fresh.stop > fresh.start:
+                states[fresh].zero_()
+            if shared % PAGE:
+                states[own[0]] = states[source[whole]]
+        pages = [*source[:whole], *own]
+        for page in pages:
+            self._users[page] += 1
+        return pages
+
+    def release(self, pages: Sequence[int]) -> None:
+        for page in pages:
+            self._users[page] -= 1
+            if not self._users[page]:
+                self.free.append(page)
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """New tokens of one text, the first of them at position `start`."""
+
+    pages: Sequence[int]
+    start: int
+    tokens: Sequence[int]
+
+
+@dataclass(frozen=True, slots=True)
+class _Lookups:
+    """For each pair of a query head and a page that it reads: the rows of the pool to weigh and add."""
+
+    queries: Tensor
+    places: Tensor
+    key_rows: Tensor
+    key_offsets: Tensor
+    value_rows: Tensor
+    value_offsets: Tensor
+    mask: Tensor
+
+
+class PagedAttention:
+    """Attention for one forward pass: a token for each of `samples`, then the spans of `prompts`."""
+
+    def __init__(self, pool: PagePool, samples: Sequence[Span], prompts: Sequence[Span]) -> None:
+        self._pool, self._samples, self._prompts = pool, samples, prompts
+        placed = [
+            (token, at, span.pages[at // PAGE], at % PAGE)
+            for span in (*samples, *prompts)
+            for at, token in enumerate(span.tokens, span.start)
+        ]
+        self._device = pool.keys[0].device
+        self.tokens, self.positions, self._page, self._place = self._tensor(placed).T.contiguous()
+        self._lookups: dict[tuple[int | None, int, int, int], _Lookups] = {}
+        self._prompt_views: dict[int | None, list[tuple[Tensor, Tensor]]] = {}
+
+    def __call__(self, layer: int, query: Tensor, key: Tensor, value: Tensor, window: int | None) -> Tensor:
+        keys, values = self._pool.keys[layer], self._pool.values[layer]
+        keys[self._page, :, :, self._place] = key.transpose(0, 1)
+        values[self._page, :, self._place] = value.transpose(0, 1)
+        sampled, *prompted = query.split([len(self._samples), *(len(s.tokens) for s in self._prompts)], dim=1)
+        results = [self._attend_samples(sampled, keys, values, window)] if self._samples else []
+        if window not in self._prompt_views:
+            self._prompt_views[window] = [self._view(span, window, query) for span in self._prompts]
+        for queries, (pages, mask) in zip(prompted, self._prompt_views[window], strict=True):
+            seen_keys = keys.index_select(0, pages).permute(1, 2, 0, 3).flatten(2).mT
+            seen_values = values.index_select(0, pages).transpose(0, 1).flatten(1, 2)
+            results.append(attend(queries, seen_keys, seen_values, mask))
+        return torch.cat(results)
+
+    def _tensor(self, values: Sequence[Any]) -> Tensor:
+        return torch.tensor(values, device=self._device)
+
+    def _mask(self, positions: Tensor, pages: int, window: int | None, like: Tensor) -> Tensor:
+        distance = positions[:, None] - torch.arange(pages * PAGE, device=self._device)
+        visible = (distance >= 0) & (distance < (window or pages * PAGE))
+        return torch.where(visible, 0.0, -torch.inf).to(like)
+
+    def _view(self, span: Span, window: int | None, like: Tensor) -> tuple[Tensor, Tensor]:
+        end = span.start + len(span.tokens)
+        positions = torch.arange(span.start, end, device=self._device)
+        return self._tensor(span.pages[: pages_for(end)]), self._mask(positions, pages_for(end), window, like)
+
+    def _attend_samples(self, query: Tensor, keys: Tensor, values: Tensor, window: int | None) -> Tensor:
+        """Both products are weighted sums of the pool's rows, which `embedding_bag` forms in place.
+
+        So no page is copied, and no sample is padded to the length of another.
+        """
+        heads, samples, dim = query.shape
+        shape = (window, heads, keys.shape[1], dim)
+        if shape not in self._lookups:
+            self._lookups[shape] = self._look_up(*shape, like=query)
+        at = self._lookups[shape]
+        weights = query.transpose(0, 1).reshape(-1, dim).index_select(0, at.queries).view(-1)
+        scores = embedding_bag(
+            at.key_rows, keys.view(-1, PAGE), at.key_offsets, mode="sum", per_sample_weights=weights
+        )
+        shares = scores.view(samples, heads, -1).add_(at.mask).softmax(-1)
+        weights = shares.view(-1, PAGE).index_select(0, at.places).view(-1)
+        return embedding_bag(
+            at.value_rows, values.view(-1, dim), at.value_offsets, mode="sum", per_sample_weights=weights
+        ).view(samples, heads, dim)
+
+    def _look_up(self, window: int | None, heads: int, kv_heads: int, dim: int, like: Tensor) -> _Lookups:
+        count = max(span.start for span in self._samples) // PAGE + 1
+        table = self._tensor([[*span.pages[:count], *[0] * (count - len(span.pages))] for span in self._samples])
+        mask = self._mask(self.positions[: len(table)], count, window, like)[:, None]
+        read = (mask.view(len(table), 1, count, PAGE).amax(-1) == 0).expand(-1, heads, -1).flatten()
+        kv_head = torch.arange(heads, device=self._device) // (heads // kv_heads)
+        places = read.nonzero()[:, 0]
+        blocks = (table[:, None] * kv_heads + kv_head[:, None]).flatten()[places, None].int()
+        before = (read.cumsum(0) - read.int()).int()
+
+        def rows(width: int) -> Tensor:
+            return (blocks * width + torch.arange(width, dtype=torch.int32, device=self._device)).flatten()
+
+        return _Lookups(places // count, places, rows(dim), before * dim, rows(PAGE), before[::count] * PAGE, mask)

@@ -1,0 +1,121 @@
+"""The one renderer: a problem becomes messages, and messages become ids, the same way everywhere."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from jinja2 import TemplateError
+
+from stepsmith.errors import UserError
+from stepsmith.models.sampling import Message
+from stepsmith.records import Problem
+
+PLAIN_TEMPLATE = (
+    "{{ bos_token or '' }}{% for message in messages %}"
+    "{% if message.role == 'user' %}Question:\n{% elif message.role == 'assistant' %}Answer:\n{% endif %}"
+    "{{ message.content }}{{ eos_token if message.role == 'assistant' else '' }}{{ '\n\n' }}"
+    "{% endfor %}{% if add_generation_prompt %}{{ 'Answer:\n' }}{% endif %}"
+)
+# Some templates print today's date, which would change every prompt overnight.
+_TODAY = date(2025, 1, 1)
+# A Unicode noncharacter, which is reserved for a program's internal use.
+_BREAK = "\ufdd0"
+
+
+def question_text(problem: Problem) -> str:
+    return "\n".join([problem.question, *(f"{c.label}. {c.text}" for c in problem.choices)])
+
+
+def conversation(
+    problem: Problem,
+    instruction: str,
+    system: str | None = None,
+    examples: Sequence[tuple[Problem, str]] = (),
+) -> tuple[Message, ...]:
+    """The messages that ask `problem`, after worked `examples`.
+
+    The question takes the place of `{question}` in the instruction, or else follows it.
+    """
+
+    def ask(asked: Problem) -> Message:
+        if "{question}" in instruction:
+            return Message("user", instruction.replace("{question}", question_text(asked)))
+        return Message("user", "\n\n".join(filter(None, [instruction, question_text(asked)])))
+
+    shown = [turn for example, solution in examples for turn in (ask(example), Message("assistant", solution))]
+    return (*([Message("system", system)] if system else []), *shown, ask(problem))
+
+
+class Renderer:
+    """Turns messages into one tokenizer's ids. Control tokens in a message's content stay text."""
+
+    def __init__(self, tokenizer: Any, template: str | None = None, options: dict[str, Any] | None = None):
+        self.tokenizer = tokenizer
+        plain = template == "plain" or not (template or tokenizer.chat_template)
+        self.template = PLAIN_TEMPLATE if plain else tokenizer.get_chat_template(template)
+        self._options = {"strftime_now": _TODAY.strftime, **(options or {})}
+        self._controls = {t.content: i for i, t in tokenizer.added_tokens_decoder.items() if t.special}
+        longest_first = sorted(self._controls, key=len, reverse=True)
+        self._control = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
+
+    @cached_property
+    def end_id(self) -> int:
+        """The token that closes an assistant's turn."""
+        closing = self._render([Message("user", "?"), Message("assistant", "\ufdd1")], prompt=False)
+        control = self._control.match(closing.rpartition("\ufdd1")[2].lstrip())
+        return self._controls[control[0]] if control else self.tokenizer.eos_token_id
+
+    @cached_property
+    def opening(self) -> str:
+        """The start of a think block, if the template writes it on the model's behalf."""
+        return "<think>\n" if self._render([Message("user", "?")]).rstrip().endswith("<think>") else ""
+
+    def prompt_ids(self, conversations: Sequence[Sequence[Message]]) -> list[list[int]]:
+        texts = [self._render(messages) for messages in conversations]
+        encoded = self._encode(texts, controls=True)
+        return [self._encode_apart(t) if _BREAK in t else ids for t, ids in zip(texts, encoded, strict=True)]
+
+    def response_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """What a student learns to write: each text and the end token."""
+        return [[*ids, self.end_id] for ids in self._encode(texts, controls=False)]
+
+    def row_tokens(self, conversations: Sequence[tuple[Message, ...]], texts: Sequence[str]) -> list[int]:
+        """The length of each prompt with its response."""
+        distinct = list(dict.fromkeys(conversations))
+        lengths = dict(zip(distinct, map(len, self.prompt_ids(distinct)), strict=True))
+        return [lengths[c] + len(ids) for c, ids in zip(conversations, self.response_ids(texts), strict=True)]
+
+    def text(self, ids: Sequence[int]) -> str:
+        return self.opening + self.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+
+    def _render(self, messages: Sequence[Message], prompt: bool = True) -> str:
+        def broken(control: re.Match[str]) -> str:
+            return control[0][0] + _BREAK + control[0][1:]
+
+        turns = [{"role": m.role, "content": self._control.sub(broken, m.content)} for m in messages]
+        try:
+            return self.tokenizer.apply_chat_template(
+                turns, chat_template=self.template, add_generation_prompt=prompt, tokenize=False, **self._options
+            )
+        except TemplateError as error:
+            raise UserError(f"the chat template of {self.tokenizer.name_or_path} failed: {error}") from error
+
+    def _encode(self, texts: Sequence[str], controls: bool) -> list[list[int]]:
+        # The tokenizer's own call builds offsets and masks too, which takes as long again.
+        backend = self.tokenizer.backend_tokenizer
+        backend.no_truncation()
+        backend.no_padding()
+        backend.encode_special_tokens = not controls
+        return [encoding.ids for encoding in backend.encode_batch_fast(list(texts), add_special_tokens=False)]
+
+    def _encode_apart(self, text: str) -> list[int]:
+        """Encode around the template's own control tokens, with the content's ones mended into text."""
+        ids: list[int] = []
+        for piece in self._control.split(text):
+            if piece in self._controls:
+                ids.append(self._controls[piece])
+            else:
+                ids += self._encode([piece.replace(_BREAK, "")], controls=False)[0]
+        return ids

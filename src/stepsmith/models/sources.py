@@ -1,0 +1,59 @@
+"""Where a model's files are and which version they are, found without loading it."""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+from stepsmith import hub
+from stepsmith.errors import UserError
+from stepsmith.hashing import digest, digest_path
+from stepsmith.models.settings import ModelSettings, PromptedModel
+
+Settings = TypeVar("Settings", bound=ModelSettings)
+
+PROMPT_FILE = "prompt_format.json"
+PROMPT_FIELDS = {"system", "instruction", "template", "template_options"}
+
+
+def adapter_base(folder: Path) -> tuple[str, str | None] | None:
+    """The name and revision of the model that `folder` adapts, or None if it is a whole model."""
+    if not (folder / "adapter_config.json").is_file():
+        return None
+    config = json.loads((folder / "adapter_config.json").read_bytes())
+    return config["base_model_name_or_path"], config.get("revision")
+
+
+def lineage(name: str, revision: str | None, weights: bool = True) -> list[Path]:
+    """The folder of a whole model, then those of the adapters that lead from it to `name`."""
+    folder = hub.download(name, revision, weights=weights)
+    if base := adapter_base(folder):
+        return [*lineage(*base, weights=weights), folder]
+    if not (folder / "config.json").is_file():
+        raise UserError(f"{name} has neither config.json nor adapter_config.json, so it is not a model")
+    return [folder]
+
+
+def pin(settings: Settings) -> Settings:
+    """The settings with `revision` naming exactly the files that would be loaded now."""
+    if settings.endpoint:
+        return settings
+    revision = hub.version(settings.model, settings.revision)
+    if base := adapter_base(Path(settings.model)):
+        revision = digest(revision, hub.version(*base))
+    return settings.model_copy(update={"revision": revision})
+
+
+def code_version(settings: ModelSettings) -> str | None:
+    if settings.code and not settings.code.is_file():
+        raise UserError(f"{settings.code}: no such file")
+    return digest_path(settings.code) if settings.code else None
+
+
+def trained_format(model: str) -> dict[str, object]:
+    """The settings of `PromptedModel` that a student's folder was trained with. Empty for any other model."""
+    path = Path(model) / PROMPT_FILE
+    return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
+def record_format(settings: PromptedModel, folder: Path) -> None:
+    (folder / PROMPT_FILE).write_text(settings.model_dump_json(include=PROMPT_FIELDS, indent=2), encoding="utf-8")
