@@ -1,0 +1,1 @@
+"""Reading the answer out of a response, comparing it with the gold one, and voting."""

@@ -1,0 +1,243 @@
+"""Reading a `choice` answer, given by its label, by its text or by both."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from stepsmith.answers.prose import (
+    NO_ANSWER,
+    REFUSAL,
+    Reading,
+    closing_sentences,
+    first_line,
+    plain,
+    sentences,
+)
+from stepsmith.records import Choice
+
+_MAX_CHARACTERS = 4000
+_TOKEN = re.compile(r"(?<![\w.])-?\d++(?:[.,]\d++)*+(?!\w)|\w++(?:['’]\w++)?|[+%<>=]")
+_ARTICLES = ("a", "an", "the")
+_OPENING = re.compile(
+    r"(?:[\s*_\"'“(\[{<$:>#-]|\b(?:option|choice|letter|number|answer|therefore|thus|clearly|probably|likely|"
+    r"most|definitely|indeed|actually|still|either|both|an?|the)\b){0,16}",
+    re.I,
+)
+_NAMED = re.compile(r"\b(?:option|choice|letter|answer)s? [(\[]?$", re.I)
+_CUED = re.compile(
+    r"(?:\b(?:is|be|it['’]s|choose|pick|select|with|say|guess|so|therefore|thus|hence|leaves|not|n?or|and|but|"
+    r"than|either|neither|both|only|maybe|perhaps|possibly)|[,:/&→])[ *\"']{0,3}$",
+    re.I,
+)
+_NOT_AN_ARTICLE = re.compile(
+    r"(?! [a-z]| \d)| (?:is|was|because|since|as|and|n?or|but|which|seems|fits|matches|would|does|has|for|not)\b"
+)
+_NOT_A_PRONOUN = re.compile(r"(?! [a-z])| (?:is|because|since|and|or)\b")
+_DENIED_BEFORE = re.compile(
+    r"(?:\bnot|n['’]t|\bcannot|\bneither|\bnor|\bthan|instead of|\bunlike|rules? out|ruling out|eliminat\w{1,3}|"
+    r"tempted by|\bexcept)(?: (?:be|an?|the|option|choice|by)){0,3} [(\[\"']?$",
+    re.I,
+)
+_DENIED_AFTER = re.compile(
+    r"[)\]\"']?(?:,? (?:and|or) \w| ?, \w){0,3}(?: (?:is|are|was|would be|seems))?[ :(-]{1,3}"
+    r"(?:(?:also|all|both|clearly) )?(?:wrong|incorrect|false|not\b|isn['’]t|aren['’]t|does ?n|can ?n|can['’]t|"
+    r"ruled out|tempting|unlikely|no\b)",
+    re.I,
+)
+_REJECTS = re.compile(r"\b(?:no|not|wrong|incorrect|false|unlikely|cannot)\b|n['’]t\b|[✗❌]", re.I)
+_AFFIRMS = re.compile(
+    r"(?:\b(?:is|be|seems)|[-–—:(.,])(?: (?:the|my|our|clearly|therefore|most|only)){0,3} ?"
+    r"(?:correct|right\b(?! \w)|best (?:answer|choice|option|fit)|(?:right |final )?answer\b(?!:| is)|yes\b)"
+    r"|[✓✔✅]|\bfits\b",
+    re.I,
+)
+_PICKS = re.compile(
+    r"\b(?:I|we)(?:['’]d|['’]ll| would| will)? (?:choose|pick|select|go with|say|guess)\b", re.I
+)
+_JOINED = re.compile(
+    r"[)\]\"'.$]{0,3}(?:,? ?\(?\b(?:or|and)\b,?| ?[/,&]|,? (?:but )?(?=maybe|possibly|perhaps))"
+    r" ?(?:(?:maybe|possibly|perhaps|option|choice|an?|the) ){0,3}[(\[\"'$]?",
+    re.I,
+)
+_GLOSS = re.compile(r"[)\]*.:,\s(\"'$–—-]{0,6}(?:(?:an?|the) )?", re.I)
+_REASON = re.compile(r"\b(?:because|since|while|whereas|although|unlike)\b")
+_NONE = re.compile(r"\W{0,4}(?:none|neither|all) of\b|\W{0,4}none\W{0,4}$", re.I)
+
+
+class _Mention(NamedTuple):
+    start: int
+    end: int
+    label: str
+
+
+def read(text: str, choices: Sequence[Choice]) -> Reading | None:
+    """The option that follows a marker."""
+    line = plain(first_line(text)[:_MAX_CHARACTERS])
+    if line.endswith(":"):
+        line = plain(first_line(text.partition(":")[2])[:_MAX_CHARACTERS])
+    mentions = _mentions(line, choices)
+    if mentions and _opens(line, mentions[0]) and not _DENIED_AFTER.match(line, mentions[0].end):
+        return NO_ANSWER if _is_hedged(line, mentions) or _lists(text, choices) else _chose(mentions[0].label)
+    if REFUSAL.search(line) or _NONE.match(line) or re.fullmatch(r"\W{0,4}[A-W]\b(?:[).].*|\W{0,4})", line):
+        return NO_ANSWER
+    for sentence in sentences(line)[:2]:
+        if reading := _in_sentence(sentence, choices):
+            return reading
+    return None
+
+
+def read_unmarked(text: str, choices: Sequence[Choice]) -> Reading | None:
+    """The option that a response affirms, opens with, leaves standing or closes on."""
+    lines = [line for line in plain(text[-_MAX_CHARACTERS:]).split("\n") if line.strip()]
+    reviews = {line: label for line in lines if (label := _leading_label(line, choices))}
+    reviewed = len(set(reviews.values())) > 1
+    affirmed = [
+        reading
+        for line in lines
+        for sentence in ([line] if line in reviews else sentences(line))
+        if (reading := _affirmed(sentence, choices))
+    ]
+    if affirmed:
+        return affirmed[-1] if not reviewed or len(set(affirmed)) == 1 else NO_ANSWER
+    opening = plain(first_line(text)[:_MAX_CHARACTERS])
+    if not reviewed and _leading_label(opening, choices) and (reading := read(opening, choices)):
+        return reading
+    if not reviewed and lines and lines[-1] in reviews:
+        return read(lines[-1], choices)
+    if reviewed and list(reviews.values()).count(reviews.get(lines[-1], "")) > 1:
+        return read(lines[-1], choices)
+    remarks = "\n".join(line for line in lines if not (reviewed and line in reviews))
+    for sentence in closing_sentences(remarks):
+        if reading := _in_sentence(sentence, choices):
+            return reading
+    standing = {label for line, label in reviews.items() if not _REJECTS.search(line)}
+    return _chose(standing.pop()) if reviewed and len(standing) == 1 else None
+
+
+def normal(answer: str, choices: Sequence[Choice]) -> str | None:
+    """The label that `answer` is, in any case and brackets, or of the one option whose text it is."""
+    bare = answer.strip().strip("()[].").casefold()
+    labels = [choice.label for choice in _or_letters(choices)]
+    if answer in labels:
+        return answer
+    found = [label for label in labels if label.casefold() == bare]
+    found = found or [c.label for c in choices if c.text.strip().strip("()[].").casefold() == bare]
+    return found[0] if len(found) == 1 else None
+
+
+def _or_letters(choices: Sequence[Choice]) -> Sequence[Choice]:
+    """Rows that come without their options are taken to be lettered."""
+    return choices or [Choice(letter, "") for letter in "ABCDEFGHIJ"]
+
+
+def _chose(label: str, direct: bool = True) -> Reading:
+    return Reading(label, label, direct)
+
+
+def _opens(line: str, mention: _Mention) -> bool:
+    return bool(_OPENING.fullmatch(line, 0, mention.start))
+
+
+def _leading_label(line: str, choices: Sequence[Choice]) -> str | None:
+    """The label that heads `line` as it would an item of a list, or is all of it."""
+    head = re.match(r"[\s*#>$-]{0,8}(?:(?i:option|choice) )?[(\[]?(\w{1,3})(?:[.):\]]|\$?\s*$| [-–—(])", line)
+    label = normal(head[1], [Choice(choice.label, "") for choice in choices]) if head else None
+    if head and label and label.isdecimal() and line[head.end() :].strip():
+        # Numbered steps look like numbered options, so the option's text has to follow.
+        return (
+            label if any(m.label == label and m.end > head.end() for m in _mentions(line, choices)) else None
+        )
+    return label
+
+
+def _lists(text: str, choices: Sequence[Choice]) -> bool:
+    """Whether `text` goes through the options line by line."""
+    heads = [_leading_label(line, choices) for line in text.strip().split("\n", 2)[:2]]
+    return len(heads) == 2 and all(heads) and heads[0] != heads[1]
+
+
+def _mentions(line: str, choices: Sequence[Choice]) -> list[_Mention]:
+    """Where `line` names options. A label and the text that follows it are one mention."""
+    tokens = list(_TOKEN.finditer(line))
+    words = [token[0].casefold() for token in tokens]
+    labels = {choice.label.casefold(): choice.label for choice in _or_letters(choices)}
+    if all(label.isdecimal() for label in labels):
+        labels |= dict(zip("abcdefghij", labels.values(), strict=False))
+    texts = []
+    for choice in choices:
+        wording = _TOKEN.findall(plain(choice.text).casefold())
+        texts.append((wording[1:] if len(wording) > 1 and wording[0] in _ARTICLES else wording, choice))
+    texts.sort(key=lambda text: -len(text[0]))
+    mentions: list[_Mention] = []
+    at = 0
+    while at < len(tokens):
+        start = tokens[at].start()
+        found = [(w, c) for w, c in texts if w and w[0] == words[at] and w == words[at : at + len(w)]]
+        # Options may differ only in case or punctuation, as genotypes and formulae do.
+        exact = [(w, c) for w, c in found if len(w) == len(found[0][0]) and line.startswith(c.text, start)]
+        wording, option = (exact or found or [([], None)])[0]
+        glosses = mentions and option and _GLOSS.fullmatch(line, mentions[-1].end, start)
+        glosses = glosses and option and (mentions[-1].label == option.label or "," not in glosses[0])
+        if glosses:
+            mentions[-1] = mentions[-1]._replace(end=tokens[at + len(wording) - 1].end())
+        elif len(wording) < 2 and words[at] in labels and _is_label(line, tokens[at]):
+            mentions.append(_Mention(start, tokens[at].end(), labels[words[at]]))
+        elif option:
+            mentions.append(_Mention(start, tokens[at + len(wording) - 1].end(), option.label))
+        at += max(1, len(wording))
+    return mentions
+
+
+def _is_label(line: str, token: re.Match[str]) -> bool:
+    """Whether a token that is spelled like a label is one, and not an article, a unit or a name."""
+    before, after = line[max(0, token.start() - 16) : token.start()], line[token.end() : token.end() + 16]
+    if _NAMED.search(before) or (before.endswith(("(", "[")) and after.startswith((")", "]"))):
+        return True
+    if re.match(r"-\w|\.\w| ?[=°%^]|\\", after):
+        return False
+    if not (_OPENING.fullmatch(line, 0, token.start()) or _CUED.search(before)):
+        return after.startswith(")") and "(" not in before
+    if token[0] == "I":
+        return bool(_NOT_A_PRONOUN.match(after))
+    if token[0] in "Aa" or token[0].isdecimal() or token[0].islower():
+        return bool(_NOT_AN_ARTICLE.match(after)) and not (
+            token[0] == "a" and re.match(r" \W{0,2}\w", after) and not re.match(r" (?:or|because)\b", after)
+        )
+    return True
+
+
+def _is_hedged(line: str, mentions: list[_Mention]) -> bool:
+    if len(mentions) < 2 or mentions[0].label == mentions[1].label:
+        return False
+    joined = _JOINED.fullmatch(line, mentions[0].end, mentions[1].start)
+    return bool(joined) and not _DENIED_AFTER.match(line, mentions[1].end)
+
+
+def _upheld(sentence: str, choices: Sequence[Choice]) -> list[_Mention]:
+    return [
+        mention
+        for mention in _mentions(sentence, choices)
+        if not _DENIED_BEFORE.search(sentence[max(0, mention.start - 32) : mention.start])
+        and not _DENIED_AFTER.match(sentence, mention.end)
+    ]
+
+
+def _in_sentence(sentence: str, choices: Sequence[Choice]) -> Reading | None:
+    mentions = _upheld(sentence, choices)
+    if not mentions:
+        return None
+    if reason := _REASON.search(sentence, mentions[0].end):
+        mentions = [mention for mention in mentions if mention.start < reason.start()]
+    if conclusion := re.search(r"\b(?:so|therefore|thus|hence)\b", sentence[mentions[0].end :]):
+        mentions = [m for m in mentions if m.start >= mentions[0].end + conclusion.end()] or mentions
+    return _chose(mentions[0].label, direct=False) if len({m.label for m in mentions}) == 1 else NO_ANSWER
+
+
+def _affirmed(sentence: str, choices: Sequence[Choice]) -> Reading | None:
+    if pick := _PICKS.search(sentence):
+        return _in_sentence(sentence[pick.end() :], choices)
+    if (verdict := _AFFIRMS.search(sentence)) and not sentence.endswith("?"):
+        if label := _leading_label(sentence, choices):
+            return _chose(label, direct=False)
+        return _in_sentence(sentence[: verdict.start()], choices)
+    return None

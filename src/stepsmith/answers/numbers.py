@@ -1,0 +1,194 @@
+"""Reading a `number` answer: which of a sentence's numbers it gives as the result."""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+
+from stepsmith.answers.numerals import MAX_DIGITS, Numeral, find_numerals, find_spelled, flatten
+from stepsmith.answers.prose import (
+    NO_ANSWER,
+    REFUSAL,
+    Reading,
+    closing_sentences,
+    first_line,
+    sentences,
+)
+from stepsmith.records import Choice
+
+_INTEGER = re.compile(r"[ *$]{0,6}(0|-?[1-9][0-9]{0,17})\.?[ *]{0,4}(?:\n|\Z)")
+_BOLD = re.compile(r"\*\*([^*\n]{1,200}+)\*\*(?!:)")
+_LIST_NUMBER = re.compile(r"^[#*\s]{0,8}(?:\d{1,2}[.)](?= +\D)|step \d{1,2}\b)", re.I)
+_BRACKETS = re.compile(r"\([^()]{0,200}+\)")
+_REASON = re.compile(
+    r"\b(?:because|since|given that|assuming)\b|,? (?:as|which is|that is|i\.e\.)\b[ ,]|; | — "
+)
+_OPENING = re.compile(
+    r"(?:[\s*_\"'“(\[{<$€£¥₹+=:>#-]|\b(?:about|approximately|approx\.|around|roughly|exactly|just|only|indeed|"
+    r"therefore|thus|then|also|still|actually|simply|equal to|USD|Rs\.?)|\b[a-z] ?=){0,16}",
+    re.I,
+)
+_DENIED = re.compile(
+    r"(?:\bnot|n['’]t(?: be)?|\bn?either\b(?<!\beither)|\bnor|rather than|instead of) [$(]?$"
+)
+_OPERATOR_AFTER = re.compile(
+    r"[)%$]{0,2} ?(?:[-+*/÷^]|x(?= ?\d)) ?[($]{0,2}[\d.π√]| ?[π√]|!\S|[xyn]\b| ?\+ ?[a-z]\b"
+)
+_OPERATOR_BEFORE = re.compile(
+    r"(?:[\d)%][ ]?[-+*/÷x]|\b[a-z] ?[+*/]|\b[a-z] -|\w \+|√|[<>≤≥]|\\[lg]eq?) ?[({$]?$"
+)
+_ALTERNATIVE = re.compile(
+    r"(?P<unit>[%°]?(?: ?[a-zA-Z]{1,12}){0,2}?)[ ,($]{0,3}\b(?:or|maybe|possibly|perhaps)\b,?"
+    r"(?: (?:maybe|possibly|perhaps|about|even|it (?:could|might|may) be|it is))? [$€£]?"
+)
+_RANGE = re.compile(r"%?(?:,| to| and|-|;) ?[$€£]?")
+_SETTING_BEFORE = re.compile(
+    r"\b(?:in|after|for|over|per|on|at|within|each|every|the|all|with|than|from|during|among|into|by|those|"
+    r"these|his|her|their|its|if|when|first|last|next|other|of(?<!total of)(?<!sum of)(?<!profit of)|"
+    r"step|day|week|year|month|to (?:buy|make|get|fill|cover|read|travel|feed|reach)) [$€£]?$",
+    re.I,
+)
+_ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th)\b|-[a-z]")
+_RESULT_BEFORE = re.compile(
+    r"(?:\b(?:is|are|was|were|be|equals?|totals?|total of|comes to|gives|leaves|get)|:)"
+    r"(?: (?:about|approximately|only|exactly))? [$€£]?$"
+)
+_PRONOUN = re.compile(
+    r"\b(?:no|each|the|this|that|which|any|every|good|tricky|hard|first|last) one\b|\bone of\b", re.I
+)
+
+
+def read(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
+    """The number that follows a marker."""
+    if integer := _INTEGER.match(text):
+        return Reading(integer[1], integer[1])
+    line = first_line(text)
+    if line.endswith((":", ":**", "=")):
+        line = f"{line} {first_line(text.partition(line)[2])}"
+    if len(line) > 2 * MAX_DIGITS:
+        line = line[: 2 * MAX_DIGITS].rpartition(" ")[0]
+    for sentence in sentences(line)[:2]:
+        if reading := _in_sentence(sentence, marked=True):
+            return reading
+    return None
+
+
+def read_unmarked(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
+    """The result in the last sentence that has one."""
+    closing = closing_sentences(text)
+    for sentence in closing:
+        # "One way to see it..." is no result, so words count only where the digits do not compete.
+        spelled = sentence is closing[0] and (len(closing) == 1 or len(sentence) < 60)
+        if reading := _in_sentence(sentence, marked=False, spelled=spelled):
+            return reading
+    return None
+
+
+def normal(answer: str, choices: Sequence[Choice] = ()) -> str | None:
+    """The canonical form of a text that is one number, perhaps with a currency or a unit."""
+    if integer := _INTEGER.fullmatch(answer):
+        return integer[1]
+    flat = flatten(answer).strip()
+    if len(numerals := find_numerals(flat) or find_spelled(flat)) != 1:
+        return None
+    reading = _in_sentence(answer, marked=True)
+    return reading.value if reading and reading.direct and numerals[0].value == reading.value else None
+
+
+def same(first: str, second: str) -> bool:
+    """Equal, or two non-integers that agree to six decimals and five digits, as 1/3 and 0.333333 do."""
+    if first == second or first.lstrip("-").isdecimal() or second.lstrip("-").isdecimal():
+        return first == second
+    gap = abs(Fraction(first) - Fraction(second))
+    return gap <= Fraction(5, 10**7) and gap <= abs(Fraction(second)) / 10**5
+
+
+def _in_sentence(sentence: str, marked: bool, spelled: bool = True) -> Reading | None:
+    flat = _LIST_NUMBER.sub("", flatten(sentence)).strip()
+    numerals = find_numerals(flat)
+    if spelled and (marked or not numerals):
+        words = find_spelled(_PRONOUN.sub(lambda pronoun: " " * len(pronoun[0]), flat))
+        opens = words and _OPENING.fullmatch(flat, 0, words[0].start) and "=" not in flat
+        numerals = sorted(words[:1] + numerals) if numerals and opens else numerals or words
+    if marked and (refusal := REFUSAL.search(flat)) and not (numerals and _opens(flat, numerals[0])):
+        return NO_ANSWER if " but " not in flat[refusal.end() :] else None
+    if not numerals:
+        return None
+    stated = [
+        n for n in _main_clause(flat, numerals) if not _DENIED.search(flat[max(0, n.start - 16) : n.start])
+    ]
+    if not stated:
+        return NO_ANSWER
+    chosen = _result(sentence, flat, stated, marked)
+    if _is_operand(flat, chosen) or _is_hedged(flat, numerals, chosen):
+        return NO_ANSWER
+    return Reading(chosen.value, flat[chosen.start : chosen.end], _opens(flat, chosen))
+
+
+def _opens(flat: str, numeral: Numeral) -> bool:
+    return bool(_OPENING.fullmatch(flat, 0, numeral.start))
+
+
+def _main_clause(flat: str, numerals: list[Numeral]) -> list[Numeral]:
+    """The numerals outside brackets and ahead of the reasons given, where there are any such."""
+    if len(numerals) > 1 and "(" in flat:
+        blanked = _BRACKETS.sub(lambda brackets: "\0" * len(brackets[0]), flat)
+        numerals = [n for n in numerals if blanked[n.start] != "\0"] or numerals
+    if len(numerals) > 1 and (reason := _REASON.search(flat, numerals[0].end)):
+        concludes = re.search(r"\b(?:so|then|therefore|thus)\b", flat[reason.end() :])
+        if not concludes and (_opens(flat, numerals[0]) or reason[0][0] not in ",; "):
+            return [n for n in numerals if n.start < reason.start()]
+    return numerals
+
+
+def _result(sentence: str, flat: str, numerals: list[Numeral], marked: bool) -> Numeral:
+    if len(numerals) == 1:
+        return numerals[0]
+    bold = {n.value for span in _BOLD.findall(sentence) for n in find_numerals(flatten(span))}
+    if len(bold) == 1 and (stressed := [n for n in numerals if n.value in bold]):
+        return stressed[-1]
+    equals = flat.rfind("=", numerals[0].end, numerals[-1].start)
+    if marked and _opens(flat, numerals[0]):
+        rest = flat[numerals[0].end : numerals[1].start]
+        if (equals < 0 or re.search(r"[,:]|\bfrom\b", rest)) and not _is_operand(flat, numerals[0]):
+            return numerals[0]
+        if equals >= 0 and rest.strip() == "=" and _is_operand(flat, numerals[1]):
+            return numerals[0]
+    if equals >= 0:
+        numerals = [n for n in numerals if n.start > equals]
+    # Later numbers win ties: a sentence works towards its result.
+    return max(reversed(numerals), key=lambda n: _weight(flat, n, equals))
+
+
+def _weight(flat: str, numeral: Numeral, equals: int) -> int:
+    """How much the words around a numeral make it a result rather than a circumstance."""
+    before = flat[max(0, numeral.start - 24) : numeral.start]
+    if _is_operand(flat, numeral):
+        return 0
+    if _RESULT_BEFORE.search(before) or (equals >= 0 and _OPENING.fullmatch(flat, equals, numeral.start)):
+        return 3
+    return 1 if _SETTING_BEFORE.search(before) or _ORDINAL_AFTER.match(flat, numeral.end) else 2
+
+
+def _is_operand(flat: str, numeral: Numeral) -> bool:
+    before = flat[max(0, numeral.start - 8) : numeral.start]
+    return bool(_OPERATOR_AFTER.match(flat, numeral.end) or _OPERATOR_BEFORE.search(before))
+
+
+def _is_hedged(flat: str, numerals: list[Numeral], chosen: Numeral) -> bool:
+    """Whether `chosen` is one of several offered. The same amount in another unit is no second offer."""
+    at = numerals.index(chosen)
+    for left, right in zip(numerals[max(0, at - 1) : at + 1], numerals[max(1, at) : at + 2], strict=False):
+        if left.value == right.value or _is_operand(flat, left) or _is_operand(flat, right):
+            continue
+        if alternative := _ALTERNATIVE.fullmatch(flat, left.end, right.start):
+            after = flat[right.end : right.end + 30]
+            unit = alternative["unit"]
+            if after.startswith(unit) and not (after.startswith("%") and not unit):
+                return True
+            if unit and not re.match(r"%| ?[a-zA-Z]", after) and "$" not in alternative[0]:
+                return unit != "%"
+        elif _RANGE.fullmatch(flat, left.end, right.start):
+            ranged = flat[: left.start].rstrip(" $").endswith(("between", "Between"))
+            if ranged or (_opens(flat, left) and "=" not in flat):
+                return True
+    return False

@@ -1,0 +1,102 @@
+"""What the readers of every kind of answer share: markup, sentences, and the words of doubt.
+
+Each pattern here and in the readers does bounded work per character, so grading stays linear.
+"""
+
+import re
+from typing import NamedTuple
+
+
+class Reading(NamedTuple):
+    """What a piece of text says the answer is."""
+
+    value: str | None
+    """In canonical form. None for a hedge or a refusal."""
+    written: str = ""
+    direct: bool = True
+    """The text opens with the answer, rather than with a sentence or a calculation that leads to it."""
+
+
+NO_ANSWER = Reading(None)
+
+REFUSAL = re.compile(
+    r"\b(?:(?:can ?not|can['’]t|could ?n['’o]t|unable to|impossible to|not possible to|no way to) "
+    r"(?:\w{1,12} ){0,2}?"
+    r"(?:determin|answer|solv|work (?:\w{1,5} )?out|calculat|comput|tell|say|know|find|help|decid|figure)"
+    r"|i (?:really )?(?:do not|don['’]t) know|no idea|(?:i am|i['’]m) (?:not sure|unsure)"
+    r"|(?:not|n['’]t)(?: have| give| provide)? (?:enough|sufficient) (?:info|data|detail)"
+    r"|(?:insufficient|need more|missing) (?:info|data)|undetermined|indeterminate|unanswerable)",
+    re.I,
+)
+PLACEHOLDER = re.compile(
+    r"[\s*`\"'$]{0,8}(?:<[a-z][^<>\n]{0,60}>|[\[{(](?:your|insert|the|final|answer|number|letter|value|result)"
+    r"\b[a-z_ ]{0,40}[\]})]|your (?:final )?answer\b|(?:\.\.\.|…|\?+|_{3,9})[\s*`\"'$]{0,8}$)",
+    re.I,
+)
+_SENTENCE_END = re.compile(
+    r"\n|(?<=[.!?。])(?<!\bMr\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bDr\.)(?<!\bSt\.)(?<!\bapprox\.)(?<!\bRs\.)"
+    r"(?<!\b[ie]\.[eg]\.)(?<!\bvs\.)[ \t]++(?![a-z])"
+)
+_WRAPPER = re.compile(
+    r"\\{1,2}(?:text(?:bf|it|rm|tt|normal)?|math(?:bf|rm|it|sf|tt)|boxed|[mf]box|boldsymbol|bm|underline|emph)"
+    r" ?\{([^{}]{0,400}+)\}"
+)
+_MARKUP = re.compile(
+    r"\*\*|`|\\{1,2}[()\[\]]|\\(?:left|right|displaystyle|[bB]igg?|bf)\b|\\!|</?(?:b|i|em|strong|u|p|code)>"
+    r"|(?<!\w)__|__(?!\w)|\\(?=[$%&#_])|\\(?:begin|end)\{[a-z*]{1,12}\}"
+)
+_SPACE = re.compile(r"\\[,;: ]|\\q?quad\b|[~\u00a0\u2009\u202f]")
+_ASIDE = re.compile(
+    r"(?:^|(?<=[.!] ))[ \t*#(>_-]{0,8}(?:(?:double[- ]|sanity |quick )?check(?:ing)?(?: \w{1,9}){0,2}\**[:,]"
+    r"|verif(?:y|ication)\b|(?:to|let['’]s|let me|we can|you can) (?:double[- ])?(?:check|verify|confirm)\b"
+    r"|note\**:|explanation\b|let me know|i hope|hope (?:this|that)|feel free|would you like|if you (?:have|need))",
+    re.I | re.M,
+)
+_DANGLING = re.compile(
+    r"(?:[=+×÷/,:(-]|\s\*|\b(?:is|are|was|be|then|the|of|and|or|to|so|by|has|equals|gives|get|takes|we|which))$"
+)
+
+
+def plain(text: str) -> str:
+    """`text` without markdown emphasis and LaTeX's wrappers and spacing."""
+    if "\\" in text:
+        for _ in range(3):
+            text = _WRAPPER.sub(r"\1", text)
+    return _SPACE.sub(" ", _MARKUP.sub("", text))
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences and lines of `text` that hold a letter or a digit."""
+    return [part.strip() for part in _SENTENCE_END.split(text) if any(map(str.isalnum, part))]
+
+
+def first_line(text: str) -> str:
+    """The first line of `text` that is more than markup."""
+    for line in text.split("\n"):
+        if any(map(str.isalnum, line)) and not line.lstrip().startswith(("```", "\\begin{a")):
+            return line.strip()
+    return ""
+
+
+def without_asides(text: str) -> str:
+    """`text` up to the check, note or farewell that follows its result."""
+    opening = len(text) - len(text.lstrip())
+    aside = _ASIDE.search(text, opening + 1)
+    if aside is None or re.search(r"\b(?:Therefore|Thus|Hence|So)\b", text[aside.end() :]):
+        return text
+    return text[: aside.start()]
+
+
+def closing_sentences(text: str) -> list[str]:
+    """The last sentences of an unmarked response, last first. None count if it breaks off or gives up."""
+    if _DANGLING.search(text.rstrip()[-12:]):
+        return []
+    closing = []
+    for sentence in reversed(sentences(without_asides(text[-4000:]))[-12:] or sentences(text[-4000:])[-12:]):
+        if REFUSAL.search(sentence) and not re.search(
+            r"\bbut\b.{0,60}\b(?:is|guess|say|go with)\b", sentence
+        ):
+            break
+        if not sentence.endswith("?"):
+            closing.append(sentence)
+    return closing

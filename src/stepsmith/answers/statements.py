@@ -1,0 +1,178 @@
+"""Finding the places where a response states an answer: markers, boxes, JSON fields and tags.
+
+This module knows where answers stand. The readers know what an answer of each kind looks like.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from stepsmith.records import Kind
+
+Form = Literal["box", "field", "hashes", "label", "phrase"]
+
+
+class Statement(NamedTuple):
+    form: Form
+    """`\\boxed{X}`; a JSON field or tag; `#### X`; `Answer: X`; `the answer is X`."""
+    start: int
+    begin: int
+    """Where the marker ends and `text` begins."""
+    end: int
+    text: str
+    """What a box or field holds; for other forms, everything up to the next statement."""
+    final: bool = False
+    """Marked as the final answer, so it outranks later statements that correct nothing."""
+
+
+_THINK = re.compile(
+    r"<(/?)(?:think|thinking|thought|reasoning|scratchpad)>|\[(/?)THINK\]|<\|(?:begin|(end))_of_thought\|>"
+)
+_ANCHORS = r"answer|Answer|ANSWER|\\boxed|\\fbox|####|答案"
+_ANCHOR = {
+    "number": re.compile(_ANCHORS + r"|A:"),
+    "choice": re.compile(_ANCHORS + r"|option|Option|choice|Choice"),
+}
+_OTHER_ANCHOR = re.compile(_ANCHORS)
+_BRACE = re.compile(r"\\.|[{}]")
+_BOX_OPENING = re.compile(r" {0,3}\{| ([^\s$]{1,40})")
+_FIELD = re.compile(
+    r"""\\?["'] ?:\s{0,20}(?:"((?:[^"\\]|\\.)*+)"|'([^'\n]*+)'|(\[[^\]]{0,4000}+\]|[^\n}"]*+))""", re.S
+)
+_TAG = re.compile(r">([^<]*+(?:<(?!/?(?:final_)?answer>)[^<]*+)*+)</(?:final_)?answer>", re.I)
+_LINK = re.compile(
+    r"(?: (?:to|for) (?:the|this|your|our|that) (?:\w{1,12} )?(?:question|problem|puzzle|riddle)"
+    r"(?: [\"“][^\"”\n]{1,300}[\"”])?| here| choice| option| letter)?(?: ?\([^()\n]{1,40}\))?"
+    r"(?:,? (?:therefore|then|thus),?)?[*_} \t]{0,6}+"
+    r"(?:(?P<colon>[:：=]|[-–—→] |=>|->)|(?P<heading>(?=\r?\n|$))"
+    r"|(?P<verb>(?:is|are|remains|becomes|comes (?:out )?to|(?:would|will|must|should|has to|(?:seem|appear)s to) be)"
+    r"\b|是|为)(?:[*_ ]{0,4}[:：])?)",
+    re.I,
+)
+_FINAL = re.compile(r"(?:final[ _-]?(?:\w{1,9} )?|最终)$", re.I)
+_ONLY_MARKUP = re.compile(r"[\s#*_>\d.)-]*(?:\\text(?:bf)?\{)?(?:(?:the|my) )?(?:final |correct )?", re.I)
+_DISOWNED = re.compile(
+    r"\b(?:(?:wrong|incorrect|tempting|common|naive|previous|earlier|original|intermediate|partial|other)"
+    r"|(?:if|whether|suppose|assume|check(?:ing)?|verify(?:ing)?) (?:the|our|my|this|your)(?: final)?"
+    r"|(?:might|may|could) (?:think|say|assume|guess) (?:that )?the|(?:not|n['’]t) (?:think|believe) the"
+    r"|(?:e\.g\.|for example|such as|like this|format)[,:]?[ \"'`$#]{0,9}(?:final)?) ?$",
+    re.I,
+)
+_CHOSEN = re.compile(r"\b(?:correct|right|best|final|my|likely|plausible|appropriate|accurate) $", re.I)
+_TITLE = re.compile(
+    r"[ \t*#]{0,8}+(?:\d{1,2}[.):]\**[ \t]+\**[^\W\d]|\d{1,2}\.\d \**[A-Z]|[^\W\d]{2}|\r?\n|$)"
+)
+_SECTION = re.compile(r"[ \t*#]{0,8}+(?:\d{1,2}[.):]\**[ \t]+\**[^\W\d]|[A-Z]|\r?\n|$)")
+_LAST_LINE = re.compile(r"[^\n]{1,400}+\s*+\Z")
+_HASHED_MARKER = re.compile(r"[^\n]{0,24}?answer", re.I)
+_BETWEEN_MARKER_AND_BOX = re.compile(r"[\s*$\\\[(:]*+[^\n.]{0,200}+[\s$\\\[(]*+")
+
+
+def spoken_spans(text: str) -> list[tuple[int, int]]:
+    """The parts of `text` outside think blocks. A template may have opened the first block."""
+    spans: list[tuple[int, int]] = []
+    start: int | None = 0
+    for tag in _THINK.finditer(text) if "<" in text or "[" in text else ():
+        if any(tag.groups()):
+            start = tag.end()
+        elif start is not None:
+            spans.append((start, tag.start()))
+            start = None
+    return spans if start is None else [*spans, (start, len(text))]
+
+
+def line_before(text: str, offset: int) -> str:
+    """What precedes `offset` on its line, up to 100 characters."""
+    return text[max(0, offset - 100) : offset].rpartition("\n")[2]
+
+
+def find_statements(text: str, kind: Kind) -> Iterator[Statement]:
+    """Every statement in `text`, in order."""
+    anchors = _ANCHOR.get(kind, _OTHER_ANCHOR)
+    marker: Statement | None = None  # One whose text runs on until the next statement.
+    position = 0
+    while anchor := anchors.search(text, position):
+        statement = _statement_at(text, anchor, kind)
+        if statement is None:
+            position = anchor.end()
+            continue
+        position = statement.end
+        if marker is not None:
+            between = text[marker.begin : statement.start]
+            if statement.form == "box" and _BETWEEN_MARKER_AND_BOX.fullmatch(between):
+                statement = statement._replace(start=marker.start, final=True)
+            else:
+                yield Statement(
+                    marker.form, marker.start, marker.begin, statement.start, between, marker.final
+                )
+        if statement.form in ("box", "field"):
+            marker = None
+            yield statement
+        else:
+            marker = statement
+    if marker is not None:
+        yield Statement(
+            marker.form, marker.start, marker.begin, len(text), text[marker.begin :], marker.final
+        )
+
+
+def _statement_at(text: str, anchor: re.Match[str], kind: Kind) -> Statement | None:
+    word, (start, end) = anchor[0].lower(), anchor.span()
+    before = line_before(text, start)
+    if before and _DISOWNED.search(before[-32:]):
+        return None
+    if word[0] == "\\":
+        return _box(text, start, end)
+    if word == "a:":
+        return None if before else Statement("label", start, end, end, "")
+    if word == "####":
+        title = (_SECTION if kind == "text" else _TITLE).match(text, end)
+        if _HASHED_MARKER.match(text, end) or (title and not _LAST_LINE.match(text, end)):
+            return None
+        return Statement("hashes", start, end, end, "", final=not title)
+    if word in ("option", "choice") and not _CHOSEN.search(before[-16:]):
+        return None
+    if field := _field(text, start, end, before):
+        return field
+    final = _FINAL.search(before[-20:])
+    link = _LINK.match(text, end)
+    if (link is None or link["heading"] is not None) and not (
+        _ONLY_MARKUP.fullmatch(before) and (link or (final and before.lstrip().startswith(("#", "*"))))
+    ):
+        return None
+    end = link.end() if link else end
+    form: Form = "phrase" if link and link["verb"] else "label"
+    return Statement(form, start - len(final[0]) if final else start, end, end, "", final=bool(final))
+
+
+def _box(text: str, start: int, end: int) -> Statement | None:
+    opening = _BOX_OPENING.match(text, end)
+    if opening is None:
+        return Statement("box", start, end, end, "") if end == len(text) else None
+    if opening[1]:
+        return Statement("box", start, opening.start(1), opening.end(), opening[1])
+    depth = 1
+    for brace in _BRACE.finditer(text, opening.end()):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if not depth:
+            return Statement("box", start, opening.end(), brace.end(), text[opening.end() : brace.start()])
+        if text.startswith("\\boxed", brace.start()) and text.find("\n", opening.end(), brace.start()) >= 0:
+            return Statement("box", start, opening.end(), brace.start(), "")
+    return Statement("box", start, opening.end(), len(text), "")
+
+
+def _field(text: str, start: int, end: int, before: str) -> Statement | None:
+    key = before[-10:].lower().rstrip("_ ").removesuffix("final").removesuffix("correct")
+    if key.endswith("<") and (tag := _TAG.match(text, end)):
+        return Statement("field", start, tag.start(1), tag.end(), tag[1], final=True)
+    if key.endswith(('"', "'")) and (field := _FIELD.match(text, end)):
+        value = field[field.lastindex or 0]
+        if field[1] and "\\" in value:
+            # Models write LaTeX into JSON unescaped, so only the escapes that cannot be LaTeX are undone.
+            value = re.sub(
+                r'\\(?:u[0-9a-fA-F]{4}|["\\/n])', lambda escape: json.loads(f'"{escape[0]}"'), value
+            )
+            value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return Statement("field", start, end, field.end(), value.rstrip(", "), final=True)
+    return None

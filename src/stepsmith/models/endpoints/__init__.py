@@ -1,0 +1,1 @@
+"""Teachers and evaluated models behind an OpenAI-compatible server."""
