@@ -18,10 +18,15 @@ from stepsmith.tasks.probes.expressions import (
 )
 from stepsmith.tasks.probes.family import Atoms, Family
 from stepsmith.tasks.probes.wording import lay_out, parse, read
-from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable, worked
+from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable, Variations, worked
 
-# Expressions, their greatest depth, the fewest nodes in the first, and the nodes that `subexpr` asks for.
-_LEVELS = {2: (2, 2, 3, 1), 3: (4, 3, 3, 1), 4: (8, 3, 5, 2), 5: (16, 4, 8, 4)}
+# Expressions, their greatest depth, the nodes in the first, and how many of those `subexpr` asks for.
+_LEVELS = {
+    2: (2, 3, range(3, 5), 1),
+    3: (4, 3, range(4, 8), 1),
+    4: (8, 3, range(6, 8), 2),
+    5: (16, 4, range(8, 16), 4),
+}
 _SPACED = str.maketrans({operator: f" {operator} " for operator in OPERATIONS})
 _ROUND = str.maketrans("[]{}", "()()")
 
@@ -87,7 +92,9 @@ class Sheet:
             query = ["sub", *"".join(f"{index}." for index in self.asked)]
             answer = ".".join(str(node.value) for node in nodes)
             prize = len(nodes) * log2(2 * LIMIT + 1)
-        return Atoms(self.task, [list(e.atoms) for e in self.expressions], 0, query, list(answer), prize)
+        facts = [list(expression.atoms) for expression in self.expressions]
+        values = tuple(node.value for node in self.expressions[0].nodes)
+        return Atoms(self.task, facts, 0, query, list(answer), prize, values)
 
 
 def _ask(rng: Random, expressions: list[Expression], most: int) -> Sheet:
@@ -112,9 +119,9 @@ def _draw_easy(rng: Random) -> Expression:
 def _draw_text(rng: Random, level: int) -> Draw:
     if level == 1:
         return Sheet([_draw_easy(rng), draw_expression(rng, 1)], "eval", [1]).text()
-    count, depth, fewest, most = _LEVELS[level]
+    count, depth, sizes, most = _LEVELS[level]
     first = draw_expression(rng, depth)
-    while len(first.nodes) < fewest:
+    while len(first.nodes) not in sizes:
         first = draw_expression(rng, depth)
     return _ask(rng, [first, *(draw_expression(rng, depth) for _ in range(count - 1))], most).text()
 
@@ -170,7 +177,17 @@ def solve(question: str) -> Solution:
 
 
 FAMILY = Family(
-    Task("probe-arith", "Values and matching brackets of nested arithmetic", "number", _draw_text, solve),
+    Task(
+        "probe-arith",
+        "Values and matching brackets of nested arithmetic",
+        "number",
+        _draw_text,
+        solve,
+        variations=Variations(
+            (6**7 * 10**8) ** 4,
+            "At least the level 3 lists of four full trees with + and - alone, which never leave the range.",
+        ),
+    ),
     lambda rng, pools, multiple: _ask(
         rng, [draw_expression(rng, 3) for _ in range(4 * multiple)], 4 if multiple >= 4 else 2
     ),

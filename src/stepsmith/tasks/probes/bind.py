@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from math import log2
+from math import log2, perm
 from random import Random
 
 from stepsmith.tasks.probes.family import Atoms, Family, Pools
 from stepsmith.tasks.probes.wording import lay_out, listed, look_up, parse, read
 from stepsmith.tasks.probes.words import ENGLISH
-from stepsmith.tasks.task import Draw, Solution, Task, worked
+from stepsmith.tasks.task import Draw, Solution, Task, Variations, worked
 
 Statement = tuple[str, str, str]
 """A person, a relation and its value."""
@@ -25,7 +25,8 @@ _TASKS = tuple(_QUERIES)
 # People, and how many values are asked for, from level 2 up.
 _LEVELS = {2: (5, 2), 3: (8, 4), 4: (16, 6), 5: (32, 6)}
 _FACT = re.compile(rf"(\w+)({'|'.join(_PHRASES.values())})(\w+)")
-_QUERY = re.compile(r"Where does (\w+)'s friend live\?|(.*: )(\w+(?:, \w+)*)\?")
+_OPENINGS = "|".join(opening for _, opening in _QUERIES.values())
+_QUERY = re.compile(rf"Where does (\w+)'s friend live\?|({_OPENINGS})(\w+(?:, \w+)*)\?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,8 +119,6 @@ def solve(question: str) -> Solution:
         values = [look_up(residents, place) for place in subjects]
         steps = [f"{place} is home to {person}." for place, person in zip(subjects, values, strict=True)]
     else:
-        if not alone:
-            parse(re.compile(_QUERIES["friend_place"][1]), opening)
         whose = f"{alone}'s friend" if alone else f"the friend of each of {listed(subjects)}"
         plan = f"Find {whose}, then where that friend lives."
         values, steps = [], []
@@ -132,7 +131,18 @@ def solve(question: str) -> Solution:
 
 
 FAMILY = Family(
-    Task("probe-bind", "Bind people to their places, colours and friends", "text", _draw_text, solve),
+    Task(
+        "probe-bind",
+        "Bind people to their places, colours and friends",
+        "text",
+        _draw_text,
+        solve,
+        variations=Variations(
+            perm(40, 32) * perm(32) * (16 * _COLOURS) ** 32 * perm(31) * len(_TASKS) * perm(32, 6),
+            "At least, at level 5: lists of 32 people, times their places, jobs and colours, "
+            "times the rings of friends, times the queries.",
+        ),
+    ),
     lambda rng, pools, multiple: _draw(rng, pools, 8 * multiple, 6, rng.choice(_TASKS), tuple(_PHRASES)),
     symbols=(*_PHRASES, "who"),
     pools={"colours": (_COLOURS, _COLOURS), "jobs": (8, 32), "people": (8, 128), "places": (8, 128)},

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from math import log2
+from math import log2, perm
 from random import Random
 
 from stepsmith.tasks.probes.family import Atoms, Family, Pools
 from stepsmith.tasks.probes.wording import lay_out, listed, look_up, parse, read
 from stepsmith.tasks.probes.words import ENGLISH
-from stepsmith.tasks.task import Draw, Solution, Task, worked
+from stepsmith.tasks.task import Draw, Solution, Task, Variations, worked
 
 _VALUES = 32
 # Facts, and how many of them are asked for.
@@ -41,7 +41,7 @@ class Table:
         return Atoms("recall", facts, max(self.asked), [*keys], [*values], len(values) * log2(_VALUES))
 
 
-def draw_table(rng: Random, pools: Pools, facts: int, asked: int) -> Table:
+def _draw(rng: Random, pools: Pools, facts: int, asked: int) -> Table:
     keys = rng.sample(pools["objects"], min(facts, len(pools["objects"])))
     pairs = list(zip(keys, rng.choices(pools["values"], k=len(keys)), strict=True))
     return Table(pairs, rng.sample(range(len(keys)), asked))
@@ -65,10 +65,14 @@ FAMILY = Family(
         "probe-bits",
         "Recall the values of keys from a list",
         "text",
-        lambda rng, level: draw_table(rng, ENGLISH, *_LEVELS[level]).text(),
+        lambda rng, level: _draw(rng, ENGLISH, *_LEVELS[level]).text(),
         solve,
+        variations=Variations(
+            perm(64) * _VALUES**64 * perm(64, 8),
+            "At level 5: orders of the 64 keys, times their values, times the lists of keys asked.",
+        ),
     ),
-    lambda rng, pools, multiple: draw_table(rng, pools, 16 * multiple, 8),
+    lambda rng, pools, multiple: _draw(rng, pools, 16 * multiple, 8),
     symbols=("key", "val"),
     pools={"values": (_VALUES, _VALUES), "objects": (16, 512)},
 )

@@ -22,6 +22,8 @@ class Atoms(NamedTuple):
     query: list[str]
     answer: list[str]
     prize_bits: float
+    node_values: tuple[int, ...] = ()
+    """For arith, the values of the first expression's nodes."""
 
 
 class Instance(Protocol):

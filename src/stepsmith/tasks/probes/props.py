@@ -2,14 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from math import log2
+from math import log2, perm
 from random import Random
 from typing import NamedTuple
 
 from stepsmith.tasks.probes.family import Atoms, Family, Pools
 from stepsmith.tasks.probes.wording import lay_out, listed, look_up, parse, read
 from stepsmith.tasks.probes.words import ENGLISH
-from stepsmith.tasks.task import Draw, Solution, Task, worked
+from stepsmith.tasks.task import Draw, Solution, Task, Variations, worked
 
 _COLOURS = 16
 # Facts, and how many of them are asked for.
@@ -77,6 +77,11 @@ FAMILY = Family(
         "text",
         lambda rng, level: _draw(rng, ENGLISH, *_LEVELS[level]).text(),
         solve,
+        variations=Variations(
+            perm(64, 32) * (16 * _COLOURS * 32) ** 32 * perm(32, 6),
+            "At level 5: lists of 32 objects, times an agent, colour and place for each, "
+            "times the lists asked.",
+        ),
     ),
     lambda rng, pools, multiple: _draw(rng, pools, 8 * multiple, 6),
     symbols=("the", "dropped", "in", "color"),
