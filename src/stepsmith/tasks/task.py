@@ -3,12 +3,19 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from random import Random
+from typing import TypeVar
 
 from stepsmith.records import FINAL_ANSWER, Kind
+
+Answer = TypeVar("Answer")
 
 
 class Unsolvable(Exception):
     """The question fits no rule of its task, or fits rules that give different answers."""
+
+
+class Ambiguous(Unsolvable):
+    """The question fits rules that give different answers."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,3 +61,16 @@ def worked(breakdown: str, steps: Iterable[str], solution: str, answer: str) -> 
     closing = FINAL_ANSWER + ("\n" if "\n" in answer else " ") + answer
     lines = [f"Breakdown: {breakdown}", "Steps:", *steps, f"Solution: {solution}", closing]
     return Solution(answer, "\n".join(lines))
+
+
+def only(answers: Iterable[Answer]) -> Answer:
+    """The answer that all the fitting rules give. Stops reading `answers` at the first disagreement."""
+    found: list[Answer] = []
+    for answer in answers:
+        if not found:
+            found.append(answer)
+        elif answer != found[0]:
+            raise Ambiguous("rules that fit the question give different answers")
+    if not found:
+        raise Unsolvable("no rule fits the question")
+    return found[0]

@@ -1,0 +1,45 @@
+"""Tells from how often draws repeat that a level has fewer problems than were asked for."""
+
+# Draws in a row that may bring nothing new before a level counts as used up.
+_PATIENCE = 50_000
+# Chao's estimate is noisy until this many problems have come up more than once.
+_ENOUGH_REPEATED = 100
+# It also runs low when some problems are likelier than others, so a refusal needs a wide margin.
+_MARGIN = 8
+
+
+class Census:
+    """Counts how often each problem has been drawn."""
+
+    def __init__(self) -> None:
+        self._times: dict[int, int] = {}
+        self._once = 0
+        self._twice = 0
+        self._last_new = 0
+
+    def __len__(self) -> int:
+        return len(self._times)
+
+    def __contains__(self, fingerprint: str) -> bool:
+        return int(fingerprint, 16) in self._times
+
+    def add(self, fingerprint: str, draw: int) -> None:
+        """Note that draw number `draw` gave this problem."""
+        key = int(fingerprint, 16)  # Half the memory of the string.
+        times = self._times[key] = self._times.get(key, 0) + 1
+        self._once += (times == 1) - (times == 2)
+        self._twice += (times == 2) - (times == 3)
+        if times == 1:
+            self._last_new = draw
+
+    def unseen(self) -> int:
+        """Chao's (bias-corrected) estimate of how many problems have not come up yet."""
+        return self._once * (self._once - 1) // (2 * (self._twice + 1))
+
+    def rules_out(self, wanted: int, draws: int) -> bool:
+        """Whether, after `draws` draws, there is no hope of `wanted` distinct problems."""
+        if draws - self._last_new > _PATIENCE:
+            return True
+        repeated = len(self) - self._once
+        hoped_for = len(self) + _MARGIN * (self.unseen() + _ENOUGH_REPEATED)
+        return repeated >= _ENOUGH_REPEATED and wanted > hoped_for

@@ -1,0 +1,194 @@
+"""Turns a task into a stream of verified, distinct problems.
+
+Draw number `i` depends only on (seed, task, level, split, i), and draws are judged in order. So the stream is
+the same for any count and any number of workers.
+"""
+
+import multiprocessing
+import signal
+from collections import deque
+from collections.abc import Container, Generator, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import count as count_from
+from itertools import islice
+from random import Random
+from traceback import extract_tb
+from typing import NamedTuple
+
+from stepsmith.errors import UserError
+from stepsmith.hashing import digest, fraction_of, seed_of
+from stepsmith.records import SPLITS, Problem, Split
+from stepsmith.tasks.census import Census
+from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable
+
+MAX_PROBLEMS = 10_000_000
+"""In one stream. Keeping them distinct takes about 200 bytes of memory each."""
+_BATCH_DRAWS = 256
+
+
+def fingerprint_of(task: str, instance: str) -> str:
+    return digest(task, instance)
+
+
+def split_of(fingerprint: str) -> Split:
+    """Four fifths of all fingerprints are for training, and a tenth each for validation and test."""
+    fraction = fraction_of("split", fingerprint)
+    return "train" if fraction < 0.8 else "validation" if fraction < 0.9 else "test"
+
+
+def generate(
+    task: Task,
+    count: int,
+    *,
+    seed: int = 0,
+    split: Split = "train",
+    level: int = 1,
+    offset: int = 0,
+    workers: int = 1,
+) -> Iterator[Problem]:
+    """`count` problems with their solutions, after skipping the stream's first `offset`.
+
+    Iterating raises UserError once it is clear that this level and split hold too few.
+    """
+    if level not in task.levels:
+        raise UserError(f"{task.name} has no level {level}; it has {', '.join(map(str, task.levels))}")
+    if split not in SPLITS:
+        raise UserError(f"unknown split '{split}'; choose from {', '.join(SPLITS)}")
+    for name, value, least in (("count", count, 0), ("offset", offset, 0), ("workers", workers, 1)):
+        if value < least:
+            raise UserError(f"{task.name}: {name} must be at least {least}, not {value}")
+    if offset + count > MAX_PROBLEMS:
+        raise UserError(f"{task.name}: asked for {offset + count:,} problems; the limit is {MAX_PROBLEMS:,}")
+    if count == 0:
+        return iter(())
+    return islice(_distinct(_Stream(task, seed, level, split), offset + count, workers), offset, None)
+
+
+class _Candidate(NamedTuple):
+    fingerprint: str
+    draw: Draw
+    solution: Solution | None
+    """None if the question is unsolvable, or was not solved because it is a repeat."""
+
+
+@dataclass(frozen=True)
+class _Stream:
+    task: Task
+    seed: int
+    level: int
+    split: Split
+
+    def __str__(self) -> str:
+        return f"{self.task.name}, level {self.level}"
+
+    def candidate(self, index: int, seen: Container[str]) -> _Candidate | None:
+        """Draw number `index`, if it belongs to this split."""
+        rng = Random(seed_of(self.seed, self.task.name, self.level, self.split, index))
+        try:
+            draw = self.task.draw(rng, self.level)
+            if draw is None:
+                return None
+            self._check("draw", draw, Draw)
+            fingerprint = fingerprint_of(self.task.name, draw.instance)
+            if split_of(fingerprint) != self.split:
+                return None
+            if fingerprint in seen:
+                return _Candidate(fingerprint, draw, None)
+            try:
+                solution = self.task.solve(draw.question)
+            except Unsolvable:
+                return _Candidate(fingerprint, draw, None)
+            self._check("solve", solution, Solution)
+            return _Candidate(fingerprint, draw, solution)
+        except UserError:
+            raise
+        except Exception as error:  # The task may be a user's own code.
+            where = extract_tb(error.__traceback__)[-1]
+            raise UserError(
+                f"{self}: {where.filename}, line {where.lineno}: {type(error).__name__}: {error}"
+            ) from error
+
+    def _check(self, function: str, result: object, expected: type[Draw | Solution]) -> None:
+        if not isinstance(result, expected):
+            raise UserError(f"{self}: `{function}` must return a {expected.__name__}, not {result!r}")
+        for field in ("question", "answer", "instance") if expected is Draw else ("answer", "trace"):
+            value = getattr(result, field)
+            if not (isinstance(value, str) and value):
+                raise UserError(f"{self}: `{function}` gave {field} {value!r}; it must be a non-empty string")
+
+
+def _distinct(stream: _Stream, wanted: int, workers: int) -> Iterator[Problem]:
+    census = Census()
+    questions: set[int] = set()
+    candidates = (
+        _in_parallel(stream, workers) if workers > 1 else (stream.candidate(i, census) for i in count_from())
+    )
+    with closing(candidates):
+        for index, candidate in enumerate(candidates):
+            if candidate and candidate.fingerprint in census:
+                census.add(candidate.fingerprint, index)
+            elif candidate and candidate.solution:
+                census.add(candidate.fingerprint, index)
+                questions.add(seed_of(candidate.draw.question))
+                if len(questions) < len(census):
+                    raise UserError(
+                        f"{stream}: one question came with two instances, so it could stand in two splits. "
+                        f"An instance must hold only what the question shows:\n{candidate.draw.question}"
+                    )
+                yield _verified(stream, candidate.fingerprint, candidate.draw, candidate.solution)
+                if len(census) == wanted:
+                    return
+            if index % _BATCH_DRAWS == 0 and census.rules_out(wanted, index):
+                if not census:
+                    raise UserError(f"{stream}: {index:,} draws gave no solvable {stream.split} problem")
+                raise UserError(
+                    f"{stream} holds about {len(census) + census.unseen():,} distinct {stream.split} "
+                    f"problems, too few for the {wanted:,} asked for; ask for fewer, or for a higher level"
+                )
+
+
+def _verified(stream: _Stream, fingerprint: str, draw: Draw, solution: Solution) -> Problem:
+    if solution.answer != draw.answer:
+        raise UserError(
+            f"{stream}: `draw` answers {draw.answer!r} but `solve` answers {solution.answer!r} to:\n"
+            f"{draw.question}"
+        )
+    return Problem(
+        id=f"{stream.task.name}-{stream.level}-{stream.split}-{fingerprint[:16]}",
+        task=stream.task.name,
+        split=stream.split,
+        level=stream.level,
+        question=draw.question,
+        answer=draw.answer,
+        kind=stream.task.kind,
+        fingerprint=fingerprint,
+        solution=solution.trace,
+    )
+
+
+_worker_stream: _Stream
+
+
+def _start_worker(stream: _Stream) -> None:
+    global _worker_stream
+    _worker_stream = stream
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, once.
+
+
+def _batch(start: int) -> list[_Candidate | None]:
+    return [_worker_stream.candidate(index, ()) for index in range(start, start + _BATCH_DRAWS)]
+
+
+def _in_parallel(stream: _Stream, workers: int) -> Generator[_Candidate | None, None, None]:
+    # Forked workers inherit the task, which cannot be pickled if it comes from a user's file.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (stream,))
+    try:
+        batches = (pool.submit(_batch, start) for start in count_from(0, _BATCH_DRAWS))
+        pending = deque(islice(batches, 4 * workers))
+        for batch in batches:
+            pending.append(batch)
+            yield from pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
