@@ -18,6 +18,7 @@ from stepsmith.records import Choice
 from stepsmith.tasks.files.names import USUAL_NAMES, name_key
 
 _OPTION_COLUMN = re.compile(r"(?:option|choice|ending|opt?)([a-j]|\d\d?)")
+_SEPARATORS = tuple(map(re.compile, (r"\n", r"\|", r"\s(?=\(?[B-J][).:] )", ";")))
 _LABELLED = re.compile(r"\(?([A-Za-z]|\d\d?)(?:\)\s*|[.:]\s+)(.*)", re.DOTALL)
 
 
@@ -104,7 +105,7 @@ def parse_choices(cell: Any, where: str) -> tuple[Choice, ...]:
         pairs = [(as_text(label), as_text(text)) for label, text in _pairs(nested(cell))]
     except (ValueError, TypeError, KeyError) as error:
         raise UserError(
-            f"{where}: cannot read the options {cell!r:.80}; give a list of up to 26 texts, "
+            f"{where}: cannot read the options {cell!r:.80}; give a list of 2 to 26 texts, "
             "or of objects with `label` and `text`"
         ) from error
     choices = tuple(Choice((label or "").strip(), text or "") for label, text in pairs)
@@ -115,13 +116,10 @@ def parse_choices(cell: Any, where: str) -> tuple[Choice, ...]:
 
 
 def _pairs(cell: Any) -> Iterable[tuple[Any, Any]]:
-    if not cell:
+    if not cell or cell != cell:  # pandas writes NaN for an empty cell.
         return []
     if isinstance(cell, str):
-        separator = next((mark for mark in "\n|;" if mark in cell.strip()), None)
-        if separator is None and cell.strip():
-            raise ValueError("one option")
-        return _lettered([part.strip() for part in cell.split(separator) if part.strip()])
+        return _lettered(_separated(cell.strip()))
     if isinstance(cell, dict):
         fields = _fields(cell)
         if isinstance(fields.get("text"), list):
@@ -138,12 +136,24 @@ def _pairs(cell: Any) -> Iterable[tuple[Any, Any]]:
     return _lettered(list(cell))
 
 
+def _separated(text: str) -> list[str]:
+    """Options on a line each, or between bars, labels or semicolons. Commas are too often their own."""
+    if text.startswith("["):
+        raise ValueError("a list that could not be parsed")
+    for separator in _SEPARATORS:
+        if len(parts := separator.split(text)) > 1:
+            return [part.strip().rstrip(",;") for part in parts if part.strip()]
+    return [text] if text else []
+
+
 def _fields(option: dict[Any, Any]) -> dict[str, Any]:
     return {name_key(str(key)).removesuffix("s"): value for key, value in option.items()}
 
 
 def _lettered(texts: list[Any]) -> Iterable[tuple[Any, Any]]:
     """Texts that count themselves off, as `A) red`, `B) blue`, keep those labels."""
+    if len(texts) == 1:
+        raise ValueError("one option")  # As NumPy's ['red' 'blue'] is to Python.
     marked = [match for text in texts if (match := _LABELLED.fullmatch(str(text)))]
     labels = "".join(match[1] for match in marked).upper()
     if len(marked) == len(texts) and (ascii_uppercase.startswith(labels) or "12345678910".startswith(labels)):

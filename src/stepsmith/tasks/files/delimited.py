@@ -29,7 +29,7 @@ def read_delimited(lines: Iterator[str], path: Path, max_cell: int) -> dict[str,
     start = _header_line(top)
     if start is None:
         return {}
-    if any(_cells(line) for line in top[:start]):
+    if any(_cells(line) and line[:4] != "sep=" for line in top[:start]):
         log.warning("%s: the header is on line %d; the lines above it are not data", path, start + 1)
     delimiter = max(_DELIMITERS, key=top[start].count)
     if delimiter not in top[start]:
@@ -63,17 +63,15 @@ def _cells(line: str) -> list[str]:
 
 
 def _header_line(lines: list[str]) -> int | None:
-    """The first line with a usual column name; failing that, with several cells; failing that, with one."""
-    ranks = {}
-    for number, cells in enumerate(map(_cells, lines)):
-        if cells and not lines[number].startswith("sep="):
-            # Only titles, of one cell, can stand above a header whose names are unusual.
-            usual = {name_key(cell) for cell in cells} & _USUAL
-            below_a_row = any(rank > 0 for rank in ranks.values())
-            ranks[number] = 2 if len(usual) > below_a_row else int(len(cells) > 1)
-            if ranks[number] == 2:
-                break
-    return max(ranks, key=ranks.__getitem__, default=None)
+    """The first line with two usual names; failing that, the first that is no title above an empty row."""
+    filled = {at: _cells(line) for at, line in enumerate(lines) if _cells(line) and line[:4] != "sep="}
+    named = (at for at, cells in filled.items() if len(_USUAL.intersection(map(name_key, cells))) > 1)
+    plain = (
+        at
+        for at, cells in filled.items()
+        if len(cells) > 1 or at + 1 in filled or name_key(cells[0]) in _USUAL
+    )
+    return next(chain(named, plain, filled), None)
 
 
 def _columns(header: list[str], rows: list[list[str]], path: Path) -> dict[str, list[str | None]]:

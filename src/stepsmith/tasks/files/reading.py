@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +34,8 @@ def read_rows(path: Path) -> pa.Table:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         return read_table(path)
-    if suffix in (".jsonl", ".ndjson"):
-        columns = _by_column(_json_lines(_lines(path), path), path)
-    elif suffix == ".json":
-        columns = _by_column(_json_document(path), path)
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        columns = _by_column(_json_rows(path), path)
     elif suffix in (".csv", ".tsv", ".tab", ".txt"):
         columns = read_delimited(_lines(path), path, MAX_ROW_CHARS)
     else:
@@ -77,43 +75,51 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
 
 
-def _json_lines(lines: Iterable[str], path: Path) -> Iterator[Any]:
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            try:
-                yield _DECODER.decode(line)
-            except (ValueError, RecursionError) as error:
-                cause = (
-                    f"{error.msg}, column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
-                )
-                raise UserError(
-                    f"{path}, line {number}: not valid JSON ({cause}); JSON Lines has one object on each line"
-                ) from error
+def _json_rows(path: Path) -> Iterator[Any]:
+    """The rows of a list, of an object that holds them, or of objects in a row, whatever the extension."""
+    values = _json_values(path)
+    first = list(islice(values, 2))
+    if len(first) == 1 and isinstance(first[0], list | dict):
+        first = first[0] if isinstance(first[0], list) else _rows_within(first[0], path)
+    return chain(first, values)
 
 
-def _json_document(path: Path) -> list[Any]:
-    """The rows of a list, of an object that holds one list of them, or of objects in a row."""
-    text = "".join(_lines(path, limit=path.stat().st_size))
-    values, position = [], 0
-    try:
-        while start := _VALUE_START.search(text, position):
-            value, position = _DECODER.raw_decode(text, start.start())
-            values.append(value)
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path}: not valid JSON: {error}") from error
-    if len(values) != 1:
-        return values
-    (document,) = values
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else values
+def _json_values(path: Path) -> Iterator[Any]:
+    """JSON Lines are decoded one at a time. A document, which may be one long line, is decoded whole."""
+    whole = path.suffix.lower() == ".json"
+    lines = _lines(path, path.stat().st_size if whole else MAX_ROW_CHARS)
+    for number, text in enumerate(lines, 1):
+        if whole or text.lstrip().startswith("[") or text.strip() == "{":
+            text += "".join(lines)
+        position = 0
+        try:
+            while start := _VALUE_START.search(text, position):
+                value, position = _DECODER.raw_decode(text, start.start())
+                yield value
+        except json.JSONDecodeError as error:
+            line = number + text.count("\n", 0, min(error.pos, len(text) - 1))
+            raise UserError(
+                f"{path}, line {line}: not valid JSON: {error.msg} (column {error.colno})"
+            ) from error
+        except (ValueError, RecursionError) as error:
+            raise UserError(f"{path}, from line {number}: not valid JSON: {error}") from error
+
+
+def _rows_within(document: dict[str, Any], path: Path) -> list[Any]:
+    """A lone object is a wrapper of rows, pandas' column -> index -> cell, or itself a row."""
+    columns = list(document.values())
+    if columns and all(
+        isinstance(c, dict) and c.keys() == columns[0].keys() and "".join(c).isdigit() for c in columns
+    ):
+        return [{name: column[index] for name, column in document.items()} for index in columns[0]]
     if any(name_key(key) in _ROW_KEYS for key in document):
-        return values
+        return [document]
     lists = [
         key for key, rows in document.items() if isinstance(rows, list) and rows and isinstance(rows[0], dict)
     ]
     if len(lists) > 1:
         raise UserError(f"{path} holds several lists of rows ({', '.join(lists)}); save each as its own file")
-    return document[lists[0]] if lists else values
+    return document[lists[0]] if lists else [document]
 
 
 def _by_column(rows: Iterable[Any], path: Path) -> dict[str, list[Any]]:
