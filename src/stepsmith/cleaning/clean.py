@@ -1,0 +1,142 @@
+"""Sorting traces into the kept and the rejected, each of those with its reason."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, get_args
+
+import pyarrow as pa
+from tqdm import tqdm
+
+from stepsmith.answers.grading import Grader
+from stepsmith.cleaning.balance import grouped, varied, varied_across
+from stepsmith.cleaning.contamination import HeldOut
+from stepsmith.cleaning.duplicates import find_duplicates
+from stepsmith.cleaning.filters import FILTERS, Attempt
+from stepsmith.cleaning.lengths import RowTokens, counting
+from stepsmith.cleaning.settings import CleaningSettings, Reason
+from stepsmith.errors import UserError
+from stepsmith.records import Problem, Trace
+from stepsmith.tables import SCHEMAS, to_records, to_table
+
+PROBLEM_COLUMNS = ["task", "level", "question", "answer", "kind", "choices", "fingerprint"]
+KEPT = pa.schema(
+    [*SCHEMAS[Trace], *map(SCHEMAS[Problem].field, PROBLEM_COLUMNS), pa.field("row_tokens", pa.int64())]
+)
+_DETAIL_CHARACTERS = 200
+
+
+class Rejection(NamedTuple):
+    reason: Reason
+    detail: str
+
+
+def clean_traces(
+    traces: pa.Table,
+    problems: Sequence[Problem],
+    held_out: Sequence[Problem],
+    settings: CleaningSettings,
+    *,
+    row_tokens: RowTokens,
+    max_tokens: int,
+    graders: Mapping[str, Grader],
+) -> tuple[pa.Table, pa.Table]:
+    """The kept and the rejected traces, in their order, each with its problem's columns."""
+    records = to_records(Trace, traces)
+    place_of = {problem.id: place for place, problem in enumerate(problems)}
+    for trace in records:
+        if trace.problem_id not in place_of:
+            raise UserError(f"teacher {trace.teacher} has a trace of an unknown problem, {trace.problem_id}")
+    places = [place_of[trace.problem_id] for trace in records]
+    own = [problems[place] for place in places]
+    with counting(row_tokens, own, [trace.text for trace in records]) as lengths:
+        rejections = judge(
+            records, own, held_out, settings, graders=graders, lengths=lengths, max_tokens=max_tokens
+        )
+        counts = pa.array(lengths(), pa.int64())
+    described = to_table(Problem, problems).select(PROBLEM_COLUMNS).take(pa.array(places, pa.int64()))
+    columns = [*traces.select(SCHEMAS[Trace].names).columns, *described.columns, counts]
+    table = pa.Table.from_arrays(columns, schema=KEPT)
+    rows = sorted(rejections)
+    rejected = table.take(pa.array(rows, pa.int64()))
+    for name in Rejection._fields:
+        values = [getattr(rejections[row], name)[:_DETAIL_CHARACTERS] for row in rows]
+        rejected = rejected.append_column(name, pa.array(values, pa.string()))
+    return table.filter(pa.array([row not in rejections for row in range(len(own))], pa.bool_())), rejected
+
+
+def judge(
+    traces: Sequence[Trace],
+    problems: Sequence[Problem],
+    held_out: Sequence[Problem],
+    settings: CleaningSettings,
+    *,
+    graders: Mapping[str, Grader],
+    lengths: Callable[[], list[int]] = list,
+    max_tokens: int = 0,
+) -> dict[int, Rejection]:
+    """The rows to reject. `problems` has each row's problem, and `lengths` gives each row's tokens."""
+    rejections = dict(_faults(traces, problems, HeldOut(held_out), settings, graders))
+    if "too_long" not in settings.skip:
+        for row, count in enumerate(lengths()):
+            if count > max_tokens and row not in rejections:
+                rejections[row] = Rejection("too_long", f"{count} tokens with its prompt, over {max_tokens}")
+
+    def by_problem() -> list[list[int]]:
+        remaining = (row for row in range(len(traces)) if row not in rejections)
+        return grouped(remaining, lambda row: problems[row].fingerprint)
+
+    for rows in by_problem():
+        if len(rows) > 1:
+            # A solver's trace is exact, so it is the original when a teacher says the same.
+            rows.sort(key=lambda row: traces[row].style != "solver")
+            for row, reason, first in find_duplicates(((row, traces[row].text) for row in rows), settings):
+                rejections[row] = Rejection(
+                    reason, f"of {traces[first].teacher}, sample {traces[first].sample}"
+                )
+    if cap := settings.max_per_problem:
+        over = Rejection("problem_cap", f"{cap} other traces of its problem are kept")
+        for rows in by_problem():
+            rejections.update((row, over) for row in (varied(rows, traces)[cap:] if len(rows) > cap else ()))
+    if cap := settings.max_per_task:
+        over = Rejection("task_cap", f"{cap} other traces of its task are kept")
+        groups = by_problem()
+        for task in grouped(range(len(groups)), lambda group: problems[groups[group][0]].task):
+            rejections.update((row, over) for row in varied_across((groups[g] for g in task), traces)[cap:])
+    return rejections
+
+
+def _faults(
+    traces: Sequence[Trace],
+    problems: Sequence[Problem],
+    held_out: HeldOut,
+    settings: CleaningSettings,
+    graders: Mapping[str, Grader],
+) -> Iterator[tuple[int, Rejection]]:
+    """Each trace that is unfit whatever the others are, with its first fault."""
+    filters = [(reason, check) for reason, check in FILTERS.items() if reason not in settings.skip]
+    matches: dict[str, str | None] = {}
+    progress = tqdm(traces, desc="clean", unit=" traces", delay=2)
+    for row, (trace, problem) in enumerate(zip(progress, problems, strict=True)):
+        if problem.id not in matches:
+            matches[problem.id] = held_out.match(problem)
+        if match := matches[problem.id] or held_out.quoted(trace.text):
+            yield row, Rejection("contaminated", f"repeats {match}")
+            continue
+        attempt = Attempt(problem, trace.text, trace.style, trace.finish_reason, settings, graders)
+        for reason, check in filters:
+            if (detail := check(attempt)) is not None:
+                yield row, Rejection(reason, detail)
+                break
+
+
+def funnel(kept: pa.Table, rejected: pa.Table) -> list[dict[str, Any]]:
+    """How many traces of each teacher and task were kept, and how many fell for each reason."""
+    order = ["kept", *get_args(Reason)]
+    counts: Counter[tuple[str, str, int]] = Counter()
+    for table, reasons in ((kept, ["kept"] * kept.num_rows), (rejected, rejected["reason"].to_pylist())):
+        teachers, tasks = table["teacher"].to_pylist(), table["task"].to_pylist()
+        counts.update(zip(teachers, tasks, map(order.index, reasons), strict=True))
+    return [
+        {"teacher": teacher, "task": task, "reason": order[place], "count": count}
+        for (teacher, task, place), count in sorted(counts.items())
+    ]

@@ -1,0 +1,152 @@
+"""Parsing and evaluating arithmetic as people write it, with units and words among the numbers."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+_TOKEN = re.compile(
+    r"""(?P<clock>\d+(?::\d+)+)
+    |(?P<number>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)
+    |(?P<operator>(?:multiplied|divided)\ by\b|(?:plus|minus)\b|times(?=\ \$?\d)|[*^+]|[x](?=\ ?[$(.]?\ ?\d)
+        |/(?![ ]?[a-z]{2}|[a-z]\b)|(?<![a-z])-(?![a-z]{2})|-(?![a-z]))
+    |(?P<word>[^\W\d_]+(?:'[a-z]*|\.(?=\ ?[-+*/=]|\ x\ |\ ?$))?)
+    |(?P<open>[(\[{])|(?P<close>[)\]}])|(?P<mark>[$%])|(?P<joint>[-/'"])|(?P<stop>\S)""",
+    re.VERBOSE,
+)
+_ASIDE = re.compile(r"\([^\W\d_][^\d()+*]{2,60}\)")
+_OPERATORS = {"x": "*", "times": "*", "multiplied by": "*", "divided by": "/", "plus": "+", "minus": "-"}
+_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "fraction": 3, "of": 3, "^": 4}
+_MAX_DIGITS, _MAX_EXPONENT = 30, 64
+
+
+@dataclass(slots=True)
+class Token:
+    kind: str
+    """`number`, `operator`, `open`, `close`, or `stop` for anything that arithmetic cannot run through."""
+    text: str
+    start: int
+    end: int
+    value: float = 0
+    words: list[str] = field(default_factory=list)
+    """The words and marks that follow it: a number's unit, or the prose around a calculation."""
+
+
+class Malformed(Exception):
+    """The tokens are not an expression that has a value."""
+
+
+def tokenize(text: str) -> list[Token]:
+    """The tokens of lower-case `text`, after a stop that holds any leading words."""
+    tokens = [Token("stop", "", 0, 0)]
+    for match in _TOKEN.finditer(_ASIDE.sub(lambda aside: " " * len(aside[0]), text)):
+        kind, piece, last = match.lastgroup or "", match[0], tokens[-1]
+        if kind == "number" and len(piece) <= _MAX_DIGITS:
+            digits = piece.replace(",", "")
+            tokens.append(Token(kind, piece, *match.span(), float(digits) if "." in digits else int(digits)))
+        elif kind == "operator":
+            tokens.append(Token(kind, _OPERATORS.get(piece, piece), *match.span()))
+        elif kind in ("open", "close"):
+            tokens.append(Token(kind, piece, *match.span()))
+        elif kind == "word" or piece == "%" or (piece == "$" and last.kind != "operator"):
+            last.words.append("%" if piece == "percent" else piece.rstrip("."))
+        elif kind not in ("joint", "mark"):
+            tokens.append(Token("stop", piece, *match.span()))
+    return tokens
+
+
+def readings(tokens: Sequence[Token]) -> Iterator[float]:
+    """Every value that a writer could mean by `tokens`. Raises Malformed if there is none."""
+    percents = (True, False) if any("%" in token.words[:1] for token in tokens) else (True,)
+    fractions = (False, True) if any(token.text == "/" for token in tokens) else (False,)
+    for hundredths in percents:
+        for tight_fractions in fractions:
+            parser = _Parser(tokens, hundredths, tight_fractions)
+            try:
+                value = parser.expression(1)
+                if parser.place < len(tokens) or isinstance(value, complex) or not math.isfinite(value):
+                    raise Malformed
+            except (ArithmeticError, IndexError, RecursionError) as error:
+                raise Malformed from error
+            yield value
+
+
+def joins(before: Token, after: Token) -> bool:
+    """Whether `after` is an operand that continues `before` with no operator: 20% of 50, 2(3 + 4), 1 1/2."""
+    if before.kind not in ("number", "close") or after.kind not in ("number", "open"):
+        return False
+    words = [word for word in before.words if word not in ("%", "$", "the")]
+    return words == ["of"] or (not words and (after.kind == "open" or before.kind == "number"))
+
+
+@dataclass(slots=True)
+class _Parser:
+    """Precedence climbing."""
+
+    tokens: Sequence[Token]
+    hundredths: bool
+    """Whether 20% is 0.2, rather than 20."""
+    tight_fractions: bool
+    """Whether 6 / 1/2 is 12."""
+    place: int = 0
+
+    def expression(self, least: int) -> float:
+        value = self._operand()
+        while self.place < len(self.tokens):
+            before, token = self.tokens[self.place - 1], self.tokens[self.place]
+            if token.kind == "operator":
+                name = token.text
+                unspaced = before.end == token.start and token.end == self.tokens[self.place + 1].start
+                binding = _BINDING["fraction" if name == "/" and unspaced and self.tight_fractions else name]
+            elif joins(before, token) and (token.kind == "open" or "of" in before.words):
+                name, binding = "*", 2
+            else:
+                break
+            if binding < least:
+                break
+            self.place += token.kind == "operator"
+            value = _apply(name, value, self.expression(binding + (name != "^")))
+        return value
+
+    def _operand(self) -> float:
+        token = self.tokens[self.place]
+        self.place += 1
+        if token.kind != "number" and set(token.words) - {"$"}:
+            raise Malformed  # A name or a variable stands where a number should.
+        if token.text == "-":
+            return -self.expression(_BINDING["^"])
+        if token.kind == "open":
+            value = self.expression(1)
+            token = self.tokens[self.place]
+            self.place += 1
+            if token.kind != "close":
+                raise Malformed
+        elif token.kind == "number":
+            value = token.value
+            if is_mixed_number(self.tokens[self.place - 1 : self.place + 3]):
+                above, _, token = self.tokens[self.place : self.place + 3]
+                value += above.value / token.value
+                self.place += 3
+        else:
+            raise Malformed
+        return value / 100 if self.hundredths and "%" in token.words[:1] else value
+
+
+def is_mixed_number(tokens: Sequence[Token]) -> bool:
+    """Whether `tokens` are like 1 1/2."""
+    return (
+        [token.kind for token in tokens] == ["number", "number", "operator", "number"]
+        and tokens[2].text == "/"
+        and tokens[0].words in ([], ["and"])
+        and tokens[1].value < tokens[3].value
+    )
+
+
+def _apply(operator: str, left: float, right: float) -> float:
+    if operator == "^":
+        if abs(right) > _MAX_EXPONENT or abs(left) > 10**_MAX_DIGITS:
+            raise Malformed
+        return left**right
+    if operator in "+-":
+        return left + right if operator == "+" else left - right
+    return left * right if operator == "*" else left / right

@@ -1,0 +1,31 @@
+"""Counting the student's tokens beside the other checks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from stepsmith.records import Problem
+
+RowTokens = Callable[[Sequence[Problem], Sequence[str]], list[int]]
+"""The student's prompt-plus-response length for each problem and trace."""
+
+_BATCH_ROWS = 4096
+
+
+@contextmanager
+def counting(
+    row_tokens: RowTokens, problems: Sequence[Problem], texts: Sequence[str]
+) -> Iterator[Callable[[], list[int]]]:
+    """Starts counting and gives a function that waits for the counts.
+
+    Tokenizers release the interpreter's lock, so the filters lose no time to this thread.
+    """
+    pool = ThreadPoolExecutor(1)
+    try:
+        batches = [
+            pool.submit(row_tokens, problems[start : start + _BATCH_ROWS], texts[start : start + _BATCH_ROWS])
+            for start in range(0, len(texts), _BATCH_ROWS)
+        ]
+        yield lambda: [count for batch in batches for count in batch.result()]
+    finally:
+        pool.shutdown(cancel_futures=True)

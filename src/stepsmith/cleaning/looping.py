@@ -1,0 +1,63 @@
+"""Recognising a trace that goes round in circles."""
+
+import re
+from collections import Counter
+
+_REPEATS = 4
+_LOOP_WORDS = 16
+# Cells of a grid repeat by nature, and so do terms of a sum. Only a run longer than any real one is a loop.
+_WORDLESS_RUN = 120
+_SAYS_SOMETHING = re.compile(r"\b[A-Za-z][a-z]*[aeiouy][a-z]*\b|=|[^\W\d_A-Za-z]{2}")
+_NUMBERING = re.compile(r"\n\W{0,4}(?:[A-Za-z]+ )?\d+[.:)]\W{0,2} ")
+_SENTENCE_END = re.compile(r"[.!?] |[\n。]")
+_STUTTER = re.compile(r"(\S{1,40}?)\1{3,}")
+
+
+def find_loop(text: str, question: str) -> str | None:
+    """What the trace repeats, if it loops."""
+    text = _NUMBERING.sub("\n", text)
+    longest_run = max(_WORDLESS_RUN, len(question))
+    return _repeated_sentences(text) or _repeated_words(text.split(), question, longest_run)
+
+
+def _repeated_sentences(text: str) -> str | None:
+    """Sentences that come back again and again, in any order, until they are much of the trace."""
+    sentences = _SENTENCE_END.split(text)
+    if len(sentences) - len(set(sentences)) < _REPEATS - 1:
+        return None
+    repeated = [
+        (count, sentence)
+        for sentence, count in Counter(map(str.strip, sentences)).items()
+        if count >= _REPEATS and len(sentence) >= 20 and len(_SAYS_SOMETHING.findall(sentence)) >= 3
+    ]
+    if sum(count * len(sentence) for count, sentence in repeated) < 0.4 * len(text):
+        return None
+    return "{} times: {}".format(*max(repeated)) if repeated else None
+
+
+def _repeated_words(words: list[str], question: str, longest_run: int) -> str | None:
+    """A passage of any length that is repeated back to back."""
+    if max(map(len, words), default=0) > _WORDLESS_RUN:
+        for word in words:
+            for run in _STUTTER.finditer(word) if len(word) > _WORDLESS_RUN else ():
+                if len(run[0]) > (longest_run if run[1].isascii() else 40):
+                    return f"{len(run[0]) // len(run[1])} times: {run[1]}"
+    phrases = list(zip(words, words[1:], words[2:], strict=False))
+    if len(phrases) - len(set(phrases)) < _LOOP_WORDS // 2:
+        return None
+    last: dict[tuple[str, str, str], int] = {}
+    period = run_length = 0
+    for place, phrase in enumerate(phrases):
+        if period and words[place] == words[place - period]:
+            run_length += 1
+        else:
+            period, run_length = place - last.get(phrase, place), 1
+        last[phrase] = place
+        span = run_length + period
+        if period and span == max(_REPEATS * period, _LOOP_WORDS):
+            passage = " ".join(words[place + 1 - period : place + 1])
+            if _SAYS_SOMETHING.search(passage) and f"{passage} {passage}" not in " ".join(question.split()):
+                return f"{span // period} times or more: {passage}"
+        if period and span > longest_run and span >= _REPEATS * period:
+            return f"{span // period} times or more: {' '.join(words[place + 1 - period : place + 1])}"
+    return None

@@ -1,0 +1,1 @@
+"""Great Expectations suites that the training data must pass before anything trains."""

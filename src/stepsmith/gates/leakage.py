@@ -1,0 +1,72 @@
+"""The leakage suite: nothing that the student learns from holds a validation or test problem."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+
+import pyarrow as pa
+
+from stepsmith.cleaning.contamination import HeldOut
+from stepsmith.gates.checkpoint import Gate
+from stepsmith.gates.rows import Rows
+from stepsmith.hashing import digest
+from stepsmith.records import Problem, Split
+
+
+def leakage_gates(
+    rows: Rows, held_out: Sequence[Problem], examples: Sequence[Problem], probe_rows: Mapping[Split, pa.Table]
+) -> Iterator[Gate]:
+    index = HeldOut(held_out)
+    ids = {problem.id: problem.id for problem in held_out}
+    answers = {(problem.task, problem.answer): problem.id for problem in reversed(held_out)}
+    probes = {split: list(_probe_keys(table)) for split, table in probe_rows.items()}
+    held_keys = {
+        key: f"{split} token row {place + 1}"
+        for split in sorted(probes.keys() - {"train"})
+        for place, keys in enumerate(probes[split])
+        for key in keys
+    } | {problem.fingerprint: problem.id for problem in reversed(held_out)}
+
+    def gate(name: str, shared: str, find: Callable[[Problem], str | None], enforced: bool = True) -> Gate:
+        faults = [_matching(match) for match in map(cache(find), rows.problems)]
+        requires = f"No trace's problem shares {shared} with a validation or test problem."
+        return Gate("leakage", name, requires, faults, rows.label, enforced=enforced)
+
+    yield gate("ids", "its id", lambda problem: ids.get(problem.id))
+    yield gate("fingerprints", "its fingerprint", lambda problem: held_keys.get(problem.fingerprint))
+    yield gate("text", "its text", index.same_text)
+    yield gate("near_match", "its wording", lambda p: index.near(p) if p.solution is None else None)
+    yield gate("answers", "its answer", lambda p: answers.get((p.task, p.answer)), enforced=False)
+    yield Gate(
+        "leakage",
+        "quotations",
+        "No trace recites a validation or test question.",
+        [_matching(index.quoted(trace.text)) for trace in rows.traces],
+        rows.label,
+    )
+    yield Gate(
+        "leakage",
+        "worked_examples",
+        "No worked example in a prompt is a validation or test problem.",
+        [_matching(ids.get(example.id) or index.match(example)) for example in examples],
+        lambda place: examples[place].id,
+        unit="worked examples",
+    )
+    yield Gate(
+        "leakage",
+        "token_rows",
+        "No training row of a probe shares its fingerprint, text or token ids with a held-out one.",
+        [_matching(next(filter(None, map(held_keys.get, keys)), None)) for keys in probes.get("train", ())],
+        lambda place: f"train token row {place + 1}",
+        unit="token rows",
+    )
+
+
+def _matching(match: str | None) -> str | None:
+    return match and f"matches {match}"
+
+
+def _probe_keys(table: pa.Table) -> Iterator[tuple[str, str, str]]:
+    for batch in table.to_batches(64):
+        for row in batch.select(["meta", "text", "input_ids"]).to_pylist():
+            yield json.loads(row["meta"])["fingerprint"], digest(row["text"]), digest(row["input_ids"])

@@ -1,0 +1,56 @@
+"""Measuring the final training data afresh, and passing the measurements through the gates."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from stepsmith.answers.grading import Grader
+from stepsmith.cleaning.lengths import RowTokens, counting
+from stepsmith.cleaning.settings import CleaningSettings
+from stepsmith.gates.checkpoint import run_checkpoints
+from stepsmith.gates.leakage import leakage_gates
+from stepsmith.gates.quality import length_gate, supply_gates, temperature_gates, trace_gates
+from stepsmith.gates.rows import read_rows
+from stepsmith.gates.schema import columns_gate, problems_gate
+from stepsmith.gates.settings import GateSettings
+from stepsmith.gates.verdict import Verdict
+from stepsmith.records import Problem, Split
+
+
+def validate(
+    kept: pa.Table,
+    rejected: pa.Table,
+    problems: Mapping[Split, Sequence[Problem]],
+    examples: Sequence[Problem],
+    settings: GateSettings,
+    *,
+    cleaning: CleaningSettings,
+    row_tokens: RowTokens,
+    max_tokens: int,
+    graders: Mapping[str, Grader],
+    temperatures: Mapping[str, tuple[float, float]],
+    probe_rows: Mapping[Split, pa.Table],
+    docs: Path,
+) -> Verdict:
+    """Run every suite, and write Data Docs at `docs/index.html`.
+
+    `examples` are the worked examples shown in prompts, and `temperatures` each teacher's configured range.
+    """
+    columns = columns_gate(kept)
+    if any(columns.values):
+        return run_checkpoints([columns], docs)
+    train = problems.get("train", ())
+    held_out = [*problems.get("validation", ()), *problems.get("test", ())]
+    rows = read_rows(kept, train)
+    with counting(row_tokens, rows.problems, [trace.text for trace in rows.traces]) as lengths:
+        gates = [
+            columns,
+            problems_gate(rows, train),
+            *leakage_gates(rows, held_out, examples, probe_rows),
+            *trace_gates(rows, settings, cleaning, graders),
+            length_gate(rows, lengths(), max_tokens, cleaning),
+            *temperature_gates(rows, temperatures, settings),
+            *supply_gates(rows, rejected, train, settings),
+        ]
+    return run_checkpoints(gates, docs)

@@ -1,0 +1,40 @@
+"""What the gates found."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    suite: str
+    name: str
+    passed: bool
+    """Always true of a gate that only reports."""
+    enforced: bool
+    requires: str
+    observed: str
+    rows: list[str]
+    """The first rows at fault, each with what is wrong."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    gates: tuple[Outcome, ...]
+
+    @property
+    def passed(self) -> bool:
+        return all(gate.passed for gate in self.gates)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"passed": self.passed, "gates": [asdict(gate) for gate in self.gates]}
+
+    def explain(self) -> str:
+        """Which gates failed, and on which rows."""
+        failed = [gate for gate in self.gates if not gate.passed]
+        if not failed:
+            return f"All {len(self.gates)} gates passed."
+        lines = [f"{len(failed)} of {len(self.gates)} gates failed."]
+        for gate in failed:
+            lines.append(f"{gate.suite}/{gate.name}: {gate.requires} Found: {gate.observed}.")
+            lines.extend(f"  {row}" for row in gate.rows)
+        return "\n".join(lines)
