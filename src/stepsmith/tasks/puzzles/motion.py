@@ -5,7 +5,7 @@ would collide stay where they are and swap velocities instead.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, pairwise, product
+from itertools import combinations, islice, pairwise, product
 from operator import add
 from typing import Literal, NamedTuple
 
@@ -83,12 +83,12 @@ def advance(world: World, places: Places, velocities: Sequence[Vector]) -> Step 
     return Step(tuple(targets), tuple([tuple(map(add, velocity, pull)) for velocity in after]), collisions)
 
 
-def simulate(world: World, places: Places, velocities: Sequence[Vector], steps: int) -> list[Step]:
-    """The start and each step after it. The list ends early at a step that the laws do not cover."""
-    history = [Step(places, tuple(velocities), [])]
-    while len(history) <= steps and (step := advance(world, history[-1].places, history[-1].velocities)):
-        history.append(step)
-    return history
+def simulate(world: World, places: Places, velocities: Sequence[Vector]) -> Iterator[Step]:
+    """The start and each step after it, until one that the laws do not cover."""
+    step: Step | None = Step(places, tuple(velocities), [])
+    while step:
+        yield step
+        step = advance(world, step.places, step.velocities)
 
 
 def fits(size: int, walls: Walls, seen: Sequence[Places]) -> Iterator[tuple[World, list[Step]]]:
@@ -104,7 +104,7 @@ def fits(size: int, walls: Walls, seen: Sequence[Places]) -> Iterator[tuple[Worl
         for choice in product(*[list(_fit_axis(size, walls, paths, axis)) for axis in axes]):
             pull, speeds = zip(*choice, strict=True)
             world = World(size, walls, pull)
-            history = simulate(world, seen[0], list(zip(*speeds, strict=True)), len(seen))
+            history = list(islice(simulate(world, seen[0], list(zip(*speeds, strict=True))), len(seen) + 1))
             if [step.places for step in history[: len(seen)]] == list(seen):
                 yield world, history
 

@@ -1,7 +1,7 @@
 """physics-1d, -2d and -3d: bodies move, speed up, slow down, bounce and collide; draw the next frame."""
 
 from functools import cache, partial
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile, tee
 from math import perm
 from random import Random
 from string import ascii_uppercase
@@ -61,7 +61,7 @@ _LEVELS = {
         5: _Level(range(21, 29), 4, 5, 3, pulled=True, collides=True),
     },
     2: {
-        1: _Level(range(4, 6), 2, 3, 1),
+        1: _Level(range(5, 7), 2, 3, 1),
         2: _Level(range(5, 7), 2, 4, 2),
         3: _Level(range(7, 9), 2, 4, 2, pulled=True),
         4: _Level(range(7, 9), 3, 5, 2, collides=True),
@@ -136,7 +136,9 @@ def draw(dimensions: int, rng: Random, number: int) -> Draw | None:
     places = tuple([tuple([axis.place for axis in body]) for body in starts])
     if len(set(places)) < level.bodies:
         return None
-    history = simulate(world, places, [tuple([axis.speed for axis in body]) for body in starts], level.shown)
+    steps = simulate(world, places, [tuple([axis.speed for axis in body]) for body in starts])
+    allowed = takewhile(lambda step: level.collides or not step.collisions, steps)
+    history = list(islice(allowed, level.shown + 1))
     if len(history) <= level.shown or any(step.collisions for step in history) != level.collides:
         return None
     if number == 2 and not any(_wall_hits(world, *steps) for steps in pairwise(history)):
@@ -167,14 +169,22 @@ def solve(dimensions: int, question: str) -> Solution:
     layout, frames = read_frames(question)
     scene, seen = read_scene(dimensions, layout, frames)
     stated = [walls for walls, sentence in _WALLS.items() if sentence in question]
-    found = [fit for walls in stated or _WALLS for fit in fits(scene.size, walls, seen)]
-    ending = only(history[-1].places if len(history) > len(seen) else None for _, history in found)
+    checked, found = tee(fit for walls in stated or _WALLS for fit in fits(scene.size, walls, seen))
+    ending = only(history[-1].places if len(history) > len(seen) else None for _, history in checked)
     if ending is None:
         raise Ambiguous("three bodies collide in the last step")
     frame = scene.paint(ending)
     if UNSEEN in frame:
         raise Ambiguous("a body uncovers floor that no frame shows")
-    return _explain(scene, layout, seen, *found[0], layout.render(frame))
+    simplest = min(found, key=lambda fit: _complexity(*fit))
+    return _explain(scene, layout, seen, *simplest, layout.render(frame))
+
+
+def _complexity(world: World, history: list[Step]) -> int:
+    events = (
+        len(_wall_hits(world, before, after)) + len(after.collisions) for before, after in pairwise(history)
+    )
+    return sum(map(abs, world.pull)) + sum(events)
 
 
 def _cell(place: Vector) -> str:
@@ -194,7 +204,7 @@ def _explain(
     events = [(_wall_hits(world, before, after), after.collisions) for before, after in pairwise(history)]
     axes = "" if scene.dimensions == 1 else f" as ({', '.join('xyz'[: scene.dimensions])})"
     conclusion = answer if layout.rows == 1 else "Draw each body in its new cell."
-    if not any(world.pull) and not any(hits or collisions for hits, collisions in events):
+    if _complexity(world, history) == 0:
         ends = zip(names, tracks, history[-1].places, strict=True)
         steps = [f"{name}: {track}, next {_cell(place)}" for name, track, place in ends]
         return worked(f"Follow each body{axes}, counting cells from 1.", steps, conclusion, answer)
@@ -209,7 +219,9 @@ def _explain(
         happened = [f"{names[body]} {verb}" for body in hits]
         happened += [f"{names[a]} and {names[b]} collide, stay put and swap" for a, b in collisions]
         if number < len(seen):
-            state = [f"{name} has {_signed(v)}" for name, v in zip(names, step.velocities, strict=True)]
+            state = [
+                f"{name} has velocity {_signed(v)}" for name, v in zip(names, step.velocities, strict=True)
+            ]
         else:
             state = [f"{name} is at {_cell(place)}" for name, place in zip(names, step.places, strict=True)]
         steps.append(

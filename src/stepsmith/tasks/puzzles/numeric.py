@@ -1,0 +1,179 @@
+"""numeric-1d, -2d and -3d: instructions that describe themselves, with some letters replaced by a symbol."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import permutations, product
+from math import comb, prod
+from operator import add, mul, sub
+from random import Random
+from typing import NamedTuple
+
+from stepsmith.tasks.puzzles.phrasing import OPERATORS, QUANTITIES, SYMBOLS, readings, wordings
+from stepsmith.tasks.task import Draw, Solution, Task, Variations, only, worked
+
+_APPLY = {"+": add, "-": sub, "*": mul}
+_LABELS = {"place": "place in the word", "word": "place of the word", "letter": "place in the alphabet"}
+# A shorter word with a letter missing is often another word too.
+_SHORTEST_WORD = 5
+_SENTENCE_END = re.compile(r"(?<=\.) ")
+
+
+class Rule(NamedTuple):
+    quantities: tuple[str, ...]
+    operators: tuple[str, ...]
+    """Applied in turn, from left to right."""
+    joining: str
+
+    def meanings(self) -> list[tuple[str, ...]]:
+        steps = zip(("take", *self.operators), self.quantities, strict=True)
+        return [("opening",), ("counting",), *steps, (self.joining,)]
+
+    def result(self, values: Sequence[int]) -> int:
+        result = values[0]
+        for operator, value in zip(self.operators, values[1:], strict=True):
+            result = _APPLY[operator](result, value)
+        return result
+
+    def answer(self, results: Sequence[int]) -> str:
+        return str(sum(results)) if self.joining == "sum" else "".join(map(str, results))
+
+
+class _Mark(NamedTuple):
+    """One replaced letter. Each field is a quantity, counted from 1."""
+
+    place: int
+    word: int
+    letter: int
+
+    def values(self, rule: Rule) -> list[int]:
+        return [getattr(self, quantity) for quantity in rule.quantities]
+
+
+def _mark(words: Sequence[str], word: int, place: int) -> _Mark:
+    return _Mark(place + 1, word + 1, ord(words[word][place].lower()) - ord("a") + 1)
+
+
+def _marks_at(dimensions: int, level: int) -> int:
+    """A number for each level, so that no puzzle occurs at two. Sums of two small terms are guessable."""
+    return level + (2 if dimensions == 1 else 1)
+
+
+@cache
+def _rules(dimensions: int, level: int) -> list[Rule]:
+    operators = list(OPERATORS) if level > 2 else ["+", "*"]
+    return [
+        Rule(quantities, chosen, joining)
+        for quantities in permutations(QUANTITIES, dimensions)
+        for chosen in product(operators, repeat=dimensions - 1)
+        for joining in (("sum", "digits") if dimensions == 1 else ("sum",))
+    ]
+
+
+def _long_words(words: Sequence[str]) -> list[int]:
+    return [n for n, word in enumerate(words) if len(word.rstrip(".,")) >= _SHORTEST_WORD]
+
+
+def draw(dimensions: int, rng: Random, level: int) -> Draw | None:
+    rule = rng.choice(_rules(dimensions, level))
+    words = " ".join([rng.choice(wordings(meaning)) for meaning in rule.meanings()]).split()
+    eligible, count = _long_words(words), _marks_at(dimensions, level)
+    symbol, values = rng.choice(SYMBOLS), []
+    for n in sorted(rng.sample(eligible, count)):
+        place = rng.randrange(len(words[n].rstrip(".,")))
+        values.append(_mark(words, n, place).values(rule))
+        words[n] = words[n][:place] + symbol + words[n][place + 1 :]
+    # Which words carry the marks is wording: the same rule on the same numbers is the same puzzle.
+    return Draw(" ".join(words), rule.answer([rule.result(v) for v in values]), f"{tuple(rule)} {values}")
+
+
+class _Reading(NamedTuple):
+    rule: Rule
+    words: list[str]
+    marks: list[_Mark]
+
+    def results(self) -> list[int]:
+        return [self.rule.result(mark.values(self.rule)) for mark in self.marks]
+
+
+def _read(question: str) -> Iterator[_Reading]:
+    """Every set of instructions in the family that `question` could have been made from."""
+    spots = [
+        (n, place)
+        for n, word in enumerate(question.split())
+        if not word.isalpha()
+        for place, character in enumerate(word)
+        if character in SYMBOLS
+    ]
+    for sentences in product(*map(readings, _SENTENCE_END.split(question.strip()))):
+        meanings = [meaning for _, meaning in sentences]
+        steps = [meaning for meaning in meanings if len(meaning) == 2]
+        rule = Rule(tuple(step[1] for step in steps), tuple(step[0] for step in steps[1:]), meanings[-1][0])
+        complete = steps and rule.joining in ("sum", "digits") and "take" not in rule.operators
+        if spots and complete and rule.meanings() == meanings:
+            words = " ".join([sentence for sentence, _ in sentences]).split()
+            yield _Reading(rule, words, [_mark(words, *spot) for spot in spots])
+
+
+def _term(number: int) -> str:
+    return f"({number})" if number < 0 else str(number)
+
+
+def _workings(rule: Rule, values: list[int]) -> Iterator[str]:
+    result = values[0]
+    for operator, value in zip(rule.operators, values[1:], strict=True):
+        before, result = result, _APPLY[operator](result, value)
+        yield f"{_term(before)} {operator} {value} = {result}"
+
+
+def solve(question: str) -> Solution:
+    found = list(_read(question))
+    answer = only(reading.rule.answer(reading.results()) for reading in found)
+    (rule, words, marks), results, damaged = found[0], found[0].results(), question.split()
+    steps = []
+    for mark in marks:
+        word = words[mark.word - 1].rstrip(".,")
+        facts = {
+            "place": f"the symbol is at place {mark.place}",
+            "word": f"it is word {mark.word}",
+            "letter": f"it hides {word[mark.place - 1].lower()}, letter {mark.letter}",
+        }
+        clauses = [*(facts[quantity] for quantity in rule.quantities), *_workings(rule, mark.values(rule))]
+        steps.append(f"{damaged[mark.word - 1].rstrip('.,')} is {word}: {'; '.join(clauses)}.")
+    plan = ", then ".join(
+        f"{OPERATORS.get(verb, verb)} the {_LABELS[quantity]}" for verb, quantity in rule.meanings()[2:-1]
+    )
+    if rule.joining == "sum":
+        ending, conclusion = "Sum the results.", f"{' + '.join(map(_term, results))} = {answer}"
+    else:
+        ending, conclusion = "Join the results.", f"Joining {', '.join(map(str, results))} gives {answer}."
+    return worked(f"For each of the {len(marks)} symbols, {plan}. {ending}", steps, conclusion, answer)
+
+
+def _variations(dimensions: int) -> Variations:
+    marks, count = _marks_at(dimensions, 5), 0
+    for rule in _rules(dimensions, 5):
+        sentences = [wordings(meaning) for meaning in rule.meanings()]
+        fewest = sum(_fewest_long_words(meaning) for meaning in rule.meanings())
+        count += prod(map(len, sentences)) * comb(fewest, marks) * _SHORTEST_WORD**marks * len(SYMBOLS)
+    return Variations(
+        count,
+        "Texts at level 5, at least: wordings of every rule, times symbols, times choices of words and letters, "
+        "as if each text had its fewest long words and each of those had five letters.",
+    )
+
+
+@cache
+def _fewest_long_words(meaning: tuple[str, ...]) -> int:
+    return min(len(_long_words(sentence.split())) for sentence in wordings(meaning))
+
+
+_SUMMARIES = {
+    1: "Letters of the instructions are hidden; sum or join one number for each",
+    2: "Letters of the instructions are hidden; combine two numbers for each",
+    3: "Letters of the instructions are hidden; combine three numbers for each",
+}
+TASKS = tuple(
+    Task(f"numeric-{n}d", summary, "number", partial(draw, n), solve, variations=_variations(n))
+    for n, summary in _SUMMARIES.items()
+)
