@@ -6,14 +6,15 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+from stepsmith.answers.grading import matches
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
 from stepsmith.records import SPLITS, Choice, Problem, Split
 from stepsmith.tasks.files.benchmarks import benchmark_rows, recognise
 from stepsmith.tasks.files.folders import split_in
-from stepsmith.tasks.files.golds import refuse, with_golds
+from stepsmith.tasks.files.golds import with_golds
 from stepsmith.tasks.files.reading import read_rows
-from stepsmith.tasks.files.rows import Row, read_columns
+from stepsmith.tasks.files.rows import Row, read_columns, refuse
 from stepsmith.tasks.files.settings import BENCHMARKS, SourceSettings
 from stepsmith.tasks.files.sources import Part, read_parts
 from stepsmith.tasks.files.splits import family, split_of
@@ -110,11 +111,15 @@ def _copies(rows: list[Row], official: bool) -> dict[str, list[Row]]:
             f"{same[0].where} has the gold answer {same[0].answer!r:.80}, "
             f"but {other.where} has {other.answer!r:.80}"
             for same in copies.values()
-            if (other := next((row for row in same if row.answer != same[0].answer), None))
+            if (other := next((row for row in same if not _agree(row, same[0])), None))
         ],
         "Rows with the same question must have the same gold answer.",
     )
     return copies
+
+
+def _agree(row: Row, other: Row) -> bool:
+    return row.answer == other.answer or matches(row.answer, other.answer, row.kind or "text", row.choices)
 
 
 def _splits(
@@ -152,11 +157,9 @@ def _splits(
 
 
 def _problem(task: str, fingerprint: str, same: list[Row], split: Split) -> Problem:
-    row = same[0]
+    row = min(same, key=lambda copy: (len(copy.answer), copy.answer))
     # What differs between a question's rows describes their traces, not the problem.
-    meta = {
-        name: value for name, value in row.meta.items() if all(r.meta.get(name) == value for r in same[1:])
-    }
+    meta = {name: value for name, value in row.meta.items() if all(r.meta.get(name) == value for r in same)}
     return Problem(
         id=f"{task}-{fingerprint[:16]}",
         task=task,

@@ -24,7 +24,8 @@ from stepsmith.tasks.files.names import USUAL_NAMES
 from stepsmith.tasks.files.settings import Role, SourceSettings
 
 MAX_QUESTION_CHARS = 1_000_000
-_EDGES = " \t\n\xa0\u200b\ufeff"
+_ROWS_SHOWN = 10
+_EDGES = " \0\t\n\xa0\u200b\ufeff"
 _SPEAKERS = {"human": "user", "gpt": "assistant", "model": "assistant", "developer": "system"}
 
 
@@ -45,6 +46,13 @@ class Row:
     @property
     def where(self) -> str:
         return f"{self.path}, row {self.number}"
+
+
+def refuse(faults: list[str], advice: str) -> None:
+    """One message for all rows with a fault, so that mending a file takes one pass."""
+    if faults:
+        more = [f"and {len(faults) - _ROWS_SHOWN:,} more rows"] if len(faults) > _ROWS_SHOWN else []
+        raise UserError("\n".join([*faults[:_ROWS_SHOWN], *more, advice]))
 
 
 def tidy(text: str | None) -> str:

@@ -1,0 +1,61 @@
+"""Which option a gold answer names."""
+
+import re
+from collections.abc import Callable
+
+from stepsmith.errors import UserError
+from stepsmith.tasks.files.rows import Row, refuse
+from stepsmith.tasks.files.settings import GoldIs
+
+_LABEL_THEN_TEXT = re.compile(r"\(?([^).:]*)[).:]?\s*(.*)", re.DOTALL)
+
+
+def _by_label(row: Row) -> list[str]:
+    """`B`, `(b)` or `B) blue`."""
+    label, text = _LABEL_THEN_TEXT.findall(row.answer.casefold())[0]
+    return [c.label for c in row.choices if c.label.casefold() == label and text in ("", c.text.casefold())]
+
+
+def _by_text(row: Row) -> list[str]:
+    exact = [choice.label for choice in row.choices if choice.text == row.answer]
+    return exact or [
+        choice.label for choice in row.choices if choice.text.casefold() == row.answer.casefold()
+    ]
+
+
+def _by_index(first: int) -> Callable[[Row], list[str]]:
+    return lambda row: [choice.label for at, choice in enumerate(row.choices, first) if str(at) == row.answer]
+
+
+_READINGS: dict[GoldIs, Callable[[Row], list[str]]] = {
+    "label": _by_label,
+    "text": _by_text,
+    "index0": _by_index(0),
+    "index1": _by_index(1),
+}
+
+
+def gold_labels(rows: list[Row], gold_is: GoldIs | None) -> list[str]:
+    """A gold of `2` can be a label, a text or an index from 0 or 1, so one reading must fit all rows."""
+    readings = {name: list(map(_READINGS[name], rows)) for name in ([gold_is] if gold_is else _READINGS)}
+    misses = {name: sum(len(labels) != 1 for labels in found) for name, found in readings.items()}
+    best = min(misses, key=misses.__getitem__)
+    found = readings[best]
+    if misses[best] and not gold_is and best in ("label", "text"):
+        found = [label or text for label, text in zip(readings["label"], readings["text"], strict=True)]
+    refuse(
+        [
+            f"{row.where}: the gold answer {row.answer!r:.80} names {len(labels) or 'none'} of the options "
+            + ", ".join(choice.label for choice in row.choices)
+            for row, labels in zip(rows, found, strict=True)
+            if len(labels) != 1
+        ],
+        "Give the right option's label.",
+    )
+    rivals = [name for name in readings if not misses[name] and readings[name] != found]
+    if rivals and best != "label":
+        raise UserError(
+            f"{rows[0].path}: the gold answers fit the options both as {best} and as {rivals[0]} "
+            "(index0 counts from 0, index1 from 1); say which with `gold_is` or --gold-is"
+        )
+    return [label for (label,) in found]
