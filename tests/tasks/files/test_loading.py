@@ -82,12 +82,12 @@ def test_a_passage_is_part_of_the_question(load):
         ({"solution": r"Halve it: $\boxed{\frac{x}{2}}$."}, r"\frac{x}{2}", "math"),
         ({"response": "Add them up. The answer is 18 dollars."}, "18", "number"),
         ({"output": "Paris"}, "Paris", "text"),
-        ({"answer": "#### 1\n#..# 2"}, "#### 1\n#..# 2", "grid"),
+        ({"answer": "７"}, "7", "number"),
         ({"answer": "B", "question": "Which? A) x B) y"}, "B", "choice"),
     ],
 )
 def test_the_gold_and_its_kind_are_found_where_they_are_not_given(load, row, answer, kind):
-    (problem,) = load([{"question": "Q", **row, **({"kind": kind} if kind == "grid" else {})}])
+    (problem,) = load([{"question": "Q", **row}])
     assert (problem.answer, problem.kind) == (answer, kind)
 
 
@@ -193,7 +193,7 @@ def options(*golds, texts=("red", "green", "blue")):
 
 
 @pytest.mark.parametrize(
-    "golds", [("a", "(C)"), ("Red", "blue"), (0, 2), (1, 3), ("A) red", "blue")], ids=str
+    "golds", [("a", "(C)"), ("Red", "blue"), (0, 2), (1, 3), ("0.0", "2.0"), ("A) red", "blue")], ids=str
 )
 def test_a_gold_may_name_its_option_in_any_usual_way(load, golds):
     assert {p.question: (p.kind, p.answer) for p in load(options(*golds))} == {
@@ -224,6 +224,7 @@ FAULTS = {
     "row 2: no gold answer": (with_answer(None), {}),
     "row 2: no gold answer.*#DIV/0!": (with_answer("#DIV/0!"), {}),
     "row 2: .*'3,5' has a decimal comma": (with_answer("3,5"), {}),
+    "row 2: .*'1 250' has .*grouped digits": (with_answer("1\xa0250"), {}),
     "row 2: the gold answer 'many' cannot be graded as number": (with_answer("many"), {"kind": "number"}),
     "row 2: the gold answer is too long": (with_answer("9" * 20_000), {}),
     "row 2: the question is empty": (with_answer(1, question=" "), {}),

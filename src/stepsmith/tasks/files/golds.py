@@ -20,9 +20,9 @@ from stepsmith.tasks.files.settings import SourceSettings
 log = logging.getLogger(__name__)
 
 MAX_GOLD_CHARS = 10_000
-_MOSTLY = 0.75
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!)")
-_DECIMAL_COMMA = re.compile(r"[-−]?\d[\d. \xa0]*,(?:\d\d?|\d{4,})|[-−]?0,\d+")
+# 3,5 and 1.234,5 and 1 234.
+_LOCAL_NUMBER = re.compile(r"[-−]?(?:\d+,\d+|\d{1,3}(?:[.\s'’]\d{3})+(?:[.,]\d+)?)")
 _NUMBER_AND_UNIT = re.compile(r"\$?-?\d[\d,.]*(?: [a-z]+){1,3}")
 _PROSE = re.compile("[a-z]{3}| = ")
 _BARE_ANSWER = re.compile(r"\S+(?: \S+){0,2}")
@@ -133,12 +133,15 @@ def _inferred_kind(rows: list[Row]) -> Kind:
     if all(row.answer in set("ABCDEFGHIJ") and _LISTS_OPTIONS.search(row.question) for row in rows):
         return "choice"
     strays = [row for row in rows if infer_kind([row.answer]) != "number"]
-    if all(_DECIMAL_COMMA.fullmatch(row.answer) for row in strays):
+    if all(_LOCAL_NUMBER.fullmatch(row.answer) for row in strays):
         refuse(
-            [f"{row.where}: the gold answer {row.answer!r:.80} has a decimal comma" for row in strays],
-            "Write numbers with a decimal point, or set `kind` to text if these are lists.",
+            [
+                f"{row.where}: the gold answer {row.answer!r:.80} has a decimal comma or grouped digits"
+                for row in strays
+            ],
+            "Write numbers as 1234.5, or set `kind` to text if these are lists.",
         )
-    if len(strays) <= (1 - _MOSTLY) * len(rows):
+    if 2 * len(strays) <= len(rows):
         log.warning(
             "%s: the gold answer %.80r is no plain number, so all are graded as text; `kind` overrides that",
             strays[0].where,

@@ -24,7 +24,9 @@ def _by_text(row: Row) -> list[str]:
 
 
 def _by_index(first: int) -> Callable[[Row], list[str]]:
-    return lambda row: [choice.label for at, choice in enumerate(row.choices, first) if str(at) == row.answer]
+    return lambda row: [
+        c.label for at, c in enumerate(row.choices, first) if row.answer in (f"{at}", f"{at}.0")
+    ]
 
 
 _READINGS: dict[GoldIs, Callable[[Row], list[str]]] = {

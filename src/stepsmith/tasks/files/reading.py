@@ -99,7 +99,7 @@ def _json_values(path: Path) -> Iterator[Any]:
         except json.JSONDecodeError as error:
             line = number + text.count("\n", 0, min(error.pos, len(text) - 1))
             raise UserError(
-                f"{path}, line {line}: not valid JSON: {error.msg} (column {error.colno})"
+                f"{path}, line {line}: not valid JSON: {error.msg} at {text[error.pos : error.pos + 20]!r}"
             ) from error
         except (ValueError, RecursionError) as error:
             raise UserError(f"{path}, from line {number}: not valid JSON: {error}") from error

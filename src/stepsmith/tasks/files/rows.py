@@ -25,7 +25,8 @@ from stepsmith.tasks.files.settings import Role, SourceSettings
 
 MAX_QUESTION_CHARS = 1_000_000
 _ROWS_SHOWN = 10
-_EDGES = " \0\t\n\xa0\u200b\ufeff"
+_EDGES = " \0\t\n\u200b\ufeff"
+_FULL_WIDTH_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
 _SPEAKERS = {"human": "user", "gpt": "assistant", "model": "assistant", "developer": "system"}
 
 
@@ -51,13 +52,14 @@ class Row:
 def refuse(faults: list[str], advice: str) -> None:
     """One message for all rows with a fault, so that mending a file takes one pass."""
     if faults:
-        more = [f"and {len(faults) - _ROWS_SHOWN:,} more rows"] if len(faults) > _ROWS_SHOWN else []
-        raise UserError("\n".join([*faults[:_ROWS_SHOWN], *more, advice]))
+        more = [f"and {len(faults) - _ROWS_SHOWN:,} more rows"] * (len(faults) > _ROWS_SHOWN)
+        raise UserError("\n".join([*faults[:_ROWS_SHOWN], *more]) + f". {advice}")
 
 
 def tidy(text: str | None) -> str:
     """Text without what editors add unseen. A drawing keeps the indent of its first line."""
-    text = unicodedata.normalize("NFC", text or "").replace("\r\n", "\n").replace("\r", "\n").rstrip(_EDGES)
+    text = unicodedata.normalize("NFC", text or "").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\xa0", " ").rstrip(_EDGES)
     return text.lstrip("\n") if "\n" in text.lstrip(_EDGES) else text.lstrip(_EDGES)
 
 
@@ -117,7 +119,7 @@ def read_columns(table: pa.Table, path: Path, source: SourceSettings) -> list[Ro
                 path,
                 index + 1,
                 question,
-                answers[index],
+                answers[index].translate(_FULL_WIDTH_DIGITS),
                 tuple(Choice(choice.label, tidy(choice.text)) for choice in choices),
                 tuple(filter(None, map(tidy, _traces(traces[index], where) or replies))),
                 source.kind or _kind(kinds[index], where),
