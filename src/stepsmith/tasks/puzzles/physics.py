@@ -141,6 +141,8 @@ def draw(dimensions: int, rng: Random, number: int) -> Draw | None:
     history = list(islice(allowed, level.shown + 1))
     if len(history) <= level.shown or any(step.collisions for step in history) != level.collides:
         return None
+    if any(set(before.collisions) & set(after.collisions) for before, after in pairwise(history)):
+        return None  # Bodies that jam against each other show nothing of their velocities.
     if number == 2 and not any(_wall_hits(world, *steps) for steps in pairwise(history)):
         return None
 
