@@ -1,0 +1,113 @@
+"""What each run has spent at each endpoint, kept on disk so that caps hold across restarts and processes.
+
+An attempt's worst case is charged before it is sent and corrected when its outcome is known. A process
+that dies in between leaves the worst case charged.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from stepsmith.errors import UserError
+from stepsmith.models.endpoints.settings import EndpointSettings
+
+# Money is stored in whole billionths, so that a refunded reservation leaves exactly nothing.
+_UNIT = 10**9
+
+
+class Spend(NamedTuple):
+    tokens: int
+    money: float
+
+
+@dataclass(frozen=True, eq=False)
+class Reservation:
+    endpoint: str
+    worst: Spend
+
+
+class CapReached(UserError):
+    """One more request could take spending past a cap."""
+
+
+class Ledger:
+    def __init__(self, path: Path, run: str) -> None:
+        self._path, self._run = path, run
+        self._open: set[Reservation] = set()
+        self._lock = threading.RLock()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # SQLite does not wait for another process while it changes the journal mode.
+        with FileLock(f"{path}.lock"), self._using():
+            self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+            self._db.executescript(
+                "PRAGMA journal_mode = WAL;"
+                "CREATE TABLE IF NOT EXISTS spend"
+                " (endpoint TEXT, run TEXT, tokens INTEGER, money INTEGER, PRIMARY KEY (endpoint, run))"
+            )
+
+    def spent(self, endpoint: str) -> Spend:
+        """This run's spending, without the reservations of this ledger that are still in flight."""
+        with self._using():
+            charged, _ = self._charged(endpoint)
+            held = [reservation.worst for reservation in self._open if reservation.endpoint == endpoint]
+        money = charged.money - sum(worst.money for worst in held)
+        return Spend(charged.tokens - sum(worst.tokens for worst in held), max(0.0, round(money, 9)))
+
+    def reserve(self, endpoint: str, worst: Spend, settings: EndpointSettings) -> Reservation:
+        """Charge `worst`, on disk before this returns, unless it would pass a cap."""
+        with self._using():
+            self._db.execute("PRAGMA synchronous = FULL")
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                for name, charged in zip(("run_cap", "total_cap"), self._charged(endpoint), strict=True):
+                    for unit, used, more in zip(Spend._fields, charged, worst, strict=True):
+                        limit = getattr(getattr(settings, name), unit)
+                        if limit is not None and round(used + more, 9) > limit:
+                            raise CapReached(
+                                f"endpoints.{endpoint}.{name}.{unit} is {limit:,.12g}: {used:,.12g} is "
+                                f"charged and the next request may take {more:,.12g}. Every reply so far "
+                                "is kept; raise the cap and run again to go on."
+                            )
+                self._add(endpoint, worst.tokens, round(worst.money * _UNIT))
+            self._open.add(reservation := Reservation(endpoint, worst))
+        return reservation
+
+    def settle(self, reservation: Reservation, actual: Spend | None) -> None:
+        """Replace the worst case by `actual`. None is an unknown outcome, which stays charged."""
+        with self._using():
+            self._open.remove(reservation)
+            if actual is not None:
+                # A correction lost to a power cut leaves the worst case, so it need not wait for the disk.
+                self._db.execute("PRAGMA synchronous = NORMAL")
+                money = round(actual.money * _UNIT) - round(reservation.worst.money * _UNIT)
+                self._add(reservation.endpoint, actual.tokens - reservation.worst.tokens, money)
+
+    @contextmanager
+    def _using(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except sqlite3.DatabaseError as error:
+                raise UserError(f"{self._path}: the record of spending cannot be used: {error}") from error
+
+    def _charged(self, endpoint: str) -> tuple[Spend, Spend]:
+        """In this run, and in all runs."""
+        row = self._db.execute(
+            "SELECT total(tokens * (run = :run)), total(money * (run = :run)), total(tokens), total(money)"
+            " FROM spend WHERE endpoint = :endpoint",
+            {"run": self._run, "endpoint": endpoint},
+        ).fetchone()
+        return Spend(int(row[0]), row[1] / _UNIT), Spend(int(row[2]), row[3] / _UNIT)
+
+    def _add(self, endpoint: str, tokens: int, money: int) -> None:
+        self._db.execute(
+            "INSERT INTO spend VALUES (?, ?, ?, ?) ON CONFLICT (endpoint, run)"
+            " DO UPDATE SET tokens = tokens + excluded.tokens, money = money + excluded.money",
+            (endpoint, self._run, tokens, money),
+        )

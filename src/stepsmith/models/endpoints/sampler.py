@@ -1,0 +1,89 @@
+"""The sampler for an OpenAI-compatible endpoint.
+
+Requests run on an event loop in a thread of their own, so a slow consumer delays no reply in flight.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import replace
+from queue import SimpleQueue
+
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+
+from stepsmith.answers.stopping import answer_end
+from stepsmith.models.endpoints.connection import Connection
+from stepsmith.models.endpoints.ledger import Ledger
+from stepsmith.models.endpoints.protocol import Reply
+from stepsmith.models.endpoints.settings import EndpointSettings
+from stepsmith.models.sampling import Completion, Pull, Request
+
+
+class EndpointSampler:
+    def __init__(self, model: str, name: str, settings: EndpointSettings, ledger: Ledger) -> None:
+        self._model, self._name, self._settings, self._ledger = model, name, settings, ledger
+
+    @property
+    def identity(self) -> str:
+        """The endpoint's name is part of it, since two servers may call different models the same."""
+        return f"endpoint:{self._name}:{self._model}"
+
+    def sample(self, pull: Pull) -> Iterator[tuple[Request, Completion]]:
+        """A request keeps its slot until its completion has been taken, which bounds what a crash loses."""
+        request = pull()
+        if request is None:
+            return  # A run that is wholly cached needs neither the server nor its key.
+        finished: SimpleQueue[Future[Completion | None]] = SimpleQueue()
+        in_flight: dict[Future[Completion | None], Request] = {}
+        with self._connected() as (portal, connection):
+            while request is not None or in_flight:
+                if request is not None:
+                    future = portal.start_task_soon(connection.complete, request)
+                    in_flight[future] = request
+                    future.add_done_callback(finished.put)
+                else:
+                    future = finished.get()
+                    sent = in_flight.pop(future)
+                    if completion := future.result():
+                        yield sent, _stopped(sent, completion)
+                has_room = connection.failure is None and len(in_flight) < self._settings.concurrency
+                request = pull() if has_room else None
+
+    def stream(self, request: Request) -> Iterator[str]:
+        """The reply as it is written, with separate reasoning shown as a think block."""
+        chunks: SimpleQueue[Reply | None] = SimpleQueue()
+        shown, thinking = "", False
+        with self._connected() as (portal, connection):
+            future = portal.start_task_soon(connection.complete, request, chunks.put)
+            future.add_done_callback(lambda _: chunks.put(None))
+            while chunk := chunks.get():
+                piece = "<think>\n" * (bool(chunk.reasoning) and not thinking) + chunk.reasoning
+                thinking = thinking or bool(chunk.reasoning)
+                if chunk.text:
+                    piece, thinking = piece + "\n</think>\n\n" * thinking + chunk.text, False
+                if "\n" in piece and (end := _answer_end(request, shown + piece)) is not None:
+                    yield piece[: max(0, end - len(shown))]
+                    return
+                shown += piece
+                yield piece
+            future.result()
+
+    @contextmanager
+    def _connected(self) -> Iterator[tuple[BlockingPortal, Connection]]:
+        connection = Connection(self._model, self._name, self._settings, self._ledger)
+        with start_blocking_portal() as portal, portal.wrap_async_context_manager(connection):
+            yield portal, connection
+        if connection.failure:
+            raise connection.failure
+
+
+def _answer_end(request: Request, text: str) -> int | None:
+    return answer_end(text, request.stop.kind, request.stop.choices) if request.stop else None
+
+
+def _stopped(request: Request, completion: Completion) -> Completion:
+    """The text that a local sampler would have stopped at. Token counts stay as they were billed."""
+    end = _answer_end(request, completion.text)
+    return (
+        completion if end is None else replace(completion, text=completion.text[:end], finish_reason="stop")
+    )
