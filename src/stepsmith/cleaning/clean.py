@@ -59,7 +59,7 @@ def clean_traces(
     rows = sorted(rejections)
     rejected = table.take(pa.array(rows, pa.int64()))
     for name in Rejection._fields:
-        values = [getattr(rejections[row], name)[:_DETAIL_CHARACTERS] for row in rows]
+        values = [getattr(rejections[row], name) for row in rows]
         rejected = rejected.append_column(name, pa.array(values, pa.string()))
     return table.filter(pa.array([row not in rejections for row in range(len(own))], pa.bool_())), rejected
 
@@ -71,8 +71,8 @@ def judge(
     settings: CleaningSettings,
     *,
     graders: Mapping[str, Grader],
-    lengths: Callable[[], list[int]] = list,
-    max_tokens: int = 0,
+    lengths: Callable[[], list[int]],
+    max_tokens: int,
 ) -> dict[int, Rejection]:
     """The rows to reject. `problems` has each row's problem, and `lengths` gives each row's tokens."""
     rejections = dict(_faults(traces, problems, HeldOut(held_out), settings, graders))
@@ -125,7 +125,7 @@ def _faults(
         attempt = Attempt(problem, trace.text, trace.style, trace.finish_reason, settings, graders)
         for reason, check in filters:
             if (detail := check(attempt)) is not None:
-                yield row, Rejection(reason, detail)
+                yield row, Rejection(reason, detail[:_DETAIL_CHARACTERS])
                 break
 
 

@@ -2,19 +2,19 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 _TOKEN = re.compile(
-    r"""(?P<clock>\d+(?::\d+)+)
-    |(?P<number>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)
+    r"""(?P<clock>\d+(?::\d+)+)|(?P<ordinal>(?<!/)\d+(?:st|nd|rd|th)\b)
+    |(?P<number>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,3}(?:\ \d{3})+(?![\d/,]|-[a-z])|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)
     |(?P<operator>(?:multiplied|divided)\ by\b|(?:plus|minus)\b|times(?=\ \$?\d)|[*^+]|[x](?=\ ?[$(.]?\ ?\d)
         |/(?![ ]?[a-z]{2}|[a-z]\b)|(?<![a-z])-(?![a-z]{2})|-(?![a-z]))
     |(?P<word>[^\W\d_]+(?:'[a-z]*|\.(?=\ ?[-+*/=]|\ x\ |\ ?$))?)
     |(?P<open>[(\[{])|(?P<close>[)\]}])|(?P<mark>[$%])|(?P<joint>[-/'"])|(?P<stop>\S)""",
     re.VERBOSE,
 )
-_ASIDE = re.compile(r"\([^\W\d_][^\d()+*]{2,60}\)")
+_ASIDE = re.compile(r"\((?<![\d)]\()[^\W\d_][^\d()+*]{2,60}\)")
 _OPERATORS = {"x": "*", "times": "*", "multiplied by": "*", "divided by": "/", "plus": "+", "minus": "-"}
 _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "fraction": 3, "of": 3, "^": 4}
 _MAX_DIGITS, _MAX_EXPONENT = 30, 64
@@ -28,6 +28,10 @@ class Token:
     start: int
     end: int
     value: float = 0
+    attached: bool = False
+    """Whether it follows a letter with no space, as in `f(2)` or `a1`."""
+    letter: str = ""
+    """A single letter after it, which may be a variable. `5 m` and `$5 a day` have none."""
     words: list[str] = field(default_factory=list)
     """The words and marks that follow it: a number's unit, or the prose around a calculation."""
 
@@ -41,24 +45,30 @@ def tokenize(text: str) -> list[Token]:
     tokens = [Token("stop", "", 0, 0)]
     for match in _TOKEN.finditer(_ASIDE.sub(lambda aside: " " * len(aside[0]), text)):
         kind, piece, last = match.lastgroup or "", match[0], tokens[-1]
-        if kind == "number" and len(piece) <= _MAX_DIGITS:
-            digits = piece.replace(",", "")
-            tokens.append(Token(kind, piece, *match.span(), float(digits) if "." in digits else int(digits)))
+        attached = text[match.start() - 1 : match.start()].isalpha() and bool(last.words)
+        # A leading zero makes a code or a time of day.
+        if kind == "number" and len(piece) <= _MAX_DIGITS and not (piece[0] == "0" and piece[1:2].isdigit()):
+            digits = piece.replace(",", "").replace(" ", "")
+            value = float(digits) if "." in digits else int(digits)
+            tokens.append(Token(kind, piece, *match.span(), value, attached))
         elif kind == "operator":
-            tokens.append(Token(kind, _OPERATORS.get(piece, piece), *match.span()))
+            tokens.append(Token(kind, _OPERATORS.get(piece, piece), *match.span(), attached=attached))
         elif kind in ("open", "close"):
-            tokens.append(Token(kind, piece, *match.span()))
-        elif kind == "word" or piece == "%" or (piece == "$" and last.kind != "operator"):
+            tokens.append(Token(kind, piece, *match.span(), attached=attached))
+        elif kind in ("word", "ordinal") or piece == "%" or (piece == "$" and last.kind != "operator"):
+            if len(piece) == 1 and kind == "word" and not last.words:
+                last.letter = piece if match.start() == last.end or piece not in "aighlms" else ""
             last.words.append("%" if piece == "percent" else piece.rstrip("."))
         elif kind not in ("joint", "mark"):
             tokens.append(Token("stop", piece, *match.span()))
     return tokens
 
 
-def readings(tokens: Sequence[Token]) -> Iterator[float]:
+def readings(tokens: Sequence[Token]) -> list[float]:
     """Every value that a writer could mean by `tokens`. Raises Malformed if there is none."""
     percents = (True, False) if any("%" in token.words[:1] for token in tokens) else (True,)
     fractions = (False, True) if any(token.text == "/" for token in tokens) else (False,)
+    values = []
     for hundredths in percents:
         for tight_fractions in fractions:
             parser = _Parser(tokens, hundredths, tight_fractions)
@@ -68,7 +78,8 @@ def readings(tokens: Sequence[Token]) -> Iterator[float]:
                     raise Malformed
             except (ArithmeticError, IndexError, RecursionError) as error:
                 raise Malformed from error
-            yield value
+            values.append(value)
+    return values
 
 
 def joins(before: Token, after: Token) -> bool:
@@ -96,9 +107,12 @@ class _Parser:
             before, token = self.tokens[self.place - 1], self.tokens[self.place]
             if token.kind == "operator":
                 name = token.text
-                unspaced = before.end == token.start and token.end == self.tokens[self.place + 1].start
+                if token.words or (name == "^" and before.words):
+                    raise Malformed  # A variable is the operand, or has the exponent.
+                unspaced = token.attached or before.end == token.start
+                unspaced &= token.end == self.tokens[self.place + 1].start
                 binding = _BINDING["fraction" if name == "/" and unspaced and self.tight_fractions else name]
-            elif joins(before, token) and (token.kind == "open" or "of" in before.words):
+            elif joins(before, token) and (before.end == token.start or "of" in before.words):
                 name, binding = "*", 2
             else:
                 break

@@ -4,12 +4,24 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from stepsmith.models.rendering import conversation
+from stepsmith.models.settings import INSTRUCTION, ModelSettings
 from stepsmith.records import Problem
 
 RowTokens = Callable[[Sequence[Problem], Sequence[str]], list[int]]
 """The student's prompt-plus-response length for each problem and trace."""
 
 _BATCH_ROWS = 4096
+
+
+def student_tokens(model: str) -> RowTokens:
+    """Lengths as the student `model` would see them, under the default instruction."""
+    from stepsmith.models.loading import load_renderer  # Takes seconds to import.
+
+    renderer = load_renderer(ModelSettings(model=model))
+    return lambda problems, texts: renderer.row_tokens(
+        [conversation(p, INSTRUCTION) for p in problems], texts
+    )
 
 
 @contextmanager

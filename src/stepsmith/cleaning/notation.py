@@ -18,6 +18,7 @@ _SYMBOLS = {
     **dict.fromkeys("\xa0\u2009\u202f", " "),
 }
 _SYMBOL = re.compile("|".join(_SYMBOLS))
+_UNIT_POWER = re.compile(r"(?:(?<=\b[ck]m)|(?<=\d[ck]m)|(?<=ft)|(?<=\d m)|(?<=\bin))\^[23]")
 _POWER = re.compile(r"(?<=[\d)])(?:\*\*| \*\* )(?=[\d(])")
 
 
@@ -34,7 +35,9 @@ def plain_notation(text: str) -> str:
         text = _LATEX_COMMAND.sub(lambda command: _LATEX.get(command[0], command[0]), text)
     if "**" in text:
         text = _POWER.sub("^", text).replace("**", "")
-    return text if text.isascii() else _SYMBOL.sub(lambda symbol: _SYMBOLS[symbol[0]], text)
+    if not text.isascii():
+        text = _SYMBOL.sub(lambda symbol: _SYMBOLS[symbol[0]], text)
+    return _UNIT_POWER.sub("", text) if "^" in text else text
 
 
 def _fraction(match: re.Match[str]) -> str:

@@ -35,7 +35,7 @@ def leakage_gates(
     yield gate("ids", "its id", lambda problem: ids.get(problem.id))
     yield gate("fingerprints", "its fingerprint", lambda problem: held_keys.get(problem.fingerprint))
     yield gate("text", "its text", index.same_text)
-    yield gate("near_match", "its wording", lambda p: index.near(p) if p.solution is None else None)
+    yield gate("near_match", "its wording", index.near)
     yield gate("answers", "its answer", lambda p: answers.get((p.task, p.answer)), enforced=False)
     yield Gate(
         "leakage",

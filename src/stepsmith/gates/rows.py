@@ -30,7 +30,7 @@ def read_rows(kept: pa.Table, train: Sequence[Problem]) -> Rows:
             row["choices"] = tuple(Choice(**choice) for choice in row["choices"] or ())
             stated = Problem(id=row.pop("problem_id"), split="train", **row)
             if stated not in shared:
-                # Only a row that is what it claims to be has a generated problem's freedom from near-matching.
+                # A generated problem is spared near-matching only if the row really holds it.
                 source = known.get(stated.id)
                 honest = source is not None and source.question == stated.question
                 shared[stated] = replace(stated, solution=source.solution) if source and honest else stated
