@@ -32,7 +32,7 @@ def test_gsm8k_keeps_its_splits_order_and_solutions(public_data):
     test = [problem for problem in problems if problem.split == "test"]
     rows = rows_of(public_data / "gsm8k/test.jsonl")
     assert [p.answer for p in test] == [row["answer"].split("#### ")[1].replace(",", "") for row in rows]
-    assert [p.question for p in test] == [row["question"].strip() for row in rows]
+    assert [p.question for p in test] == [row["question"] for row in rows]
     for problem in problems:
         (reference,) = problem.references
         assert "<<" not in reference and reference.endswith(f"\n{FINAL_ANSWER} {problem.answer}")

@@ -271,6 +271,7 @@ STORED = [
 def test_a_problems_file_loads_as_itself(tmp_path, name):
     write_records(tmp_path / name, Problem, STORED)
     assert load_file(tmp_path / name) == STORED
+    assert {p.split for p in load_problems("x", SourceSettings(path={"test": tmp_path / name}))} == {"test"}
     assert read_questions(tmp_path / name)[1] == ("Q", STORED[1].choices)
 
 
@@ -291,7 +292,7 @@ def test_an_edited_problems_file_is_checked(tmp_path, old, new, message):
 
 
 def test_questions_are_read_without_golds(write):
-    assert read_questions(write([{"Prompt": QUESTION}])) == [(QUESTION, ())]
+    assert read_questions(write([{"Prompt": QUESTION, "split": "hard"}])) == [(QUESTION, ())]
 
 
 def test_settings_refuse_what_cannot_work(tmp_path):

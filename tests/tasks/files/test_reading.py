@@ -82,7 +82,7 @@ FAULTS = {
     "stray-comma.csv": ("question,answer\na,1\nb,c,2\nd,e,3\n", "line 3: 3 cells under a header of 2"),
     "open-quote.csv": ('question,answer\na,1\n"b,2\nc,3\n', "line 3: .*double quote"),
     "twice.csv": ("answer,question,answer\n1,a,2\n", "two columns are named 'answer'"),
-    "codepage.csv": ("question,answer\nZoë,1\n".encode("cp1252"), "line 2: the encoding is not UTF-8"),
+    "codepage.csv": (("a,b\n" * 5000 + "Zoë,1\n").encode("cp1252"), "line 5001: the encoding is not UTF-8"),
     "cut.jsonl": ('{"a": 1}\n\n{"a": ', "line 3.*not valid JSON"),
     "twice.jsonl": ('{"a": 1, "a": 2}', "'a' appears twice"),
     "deep.jsonl": ('{"a": ' + "[" * 100_000, "not valid JSON"),

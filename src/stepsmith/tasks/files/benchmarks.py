@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from stepsmith.errors import UserError
 from stepsmith.records import FINAL_ANSWER, Problem
-from stepsmith.tasks.files.columns import choices_column, find_column, parse_choices, text_column
+from stepsmith.tasks.files.columns import choices_column, find_column, text_column
 from stepsmith.tasks.files.folders import split_in
 from stepsmith.tasks.files.rows import Row, read_columns
 from stepsmith.tasks.files.settings import SourceSettings
@@ -27,7 +27,12 @@ def recognise(table: pa.Table, path: Path) -> str | None:
 
     if has("activity_label", "ctx_a", "ctx_b", "endings"):
         return "hellaswag"
-    if has("id", "question", "answerKey"):
+    # AI2's own layout nests the options in the question, and has no other column.
+    if has("id", "question", "answerKey", "choices") or set(table.column_names) == {
+        "id",
+        "question",
+        "answerKey",
+    }:
         return "arc-challenge"
     if has("question", "answer"):
         answers = text_column(table, "answer", path)
@@ -39,10 +44,9 @@ def recognise(table: pa.Table, path: Path) -> str | None:
 def benchmark_rows(benchmark: str, table: pa.Table, path: Path, source: SourceSettings) -> list[Row]:
     if benchmark == "hellaswag":
         return _hellaswag(table, path)
-    rows = read_columns(table, path, source)
-    if benchmark == "gsm8k":
-        return list(map(_gsm8k, rows))
-    return _arc_as_written(rows, table, path)
+    # Published scores are of the text as it stands, stray spaces and all.
+    rows = read_columns(table, path, source, verbatim=True)
+    return list(map(_gsm8k, rows)) if benchmark == "gsm8k" else rows
 
 
 def _gsm8k(row: Row) -> Row:
@@ -53,21 +57,6 @@ def _gsm8k(row: Row) -> Row:
     steps = _CALCULATOR_NOTE.sub("", row.answer[: ending.start()]).rstrip()
     worked = (f"{steps}\n{FINAL_ANSWER} {answer}",) if steps else ()
     return replace(row, answer=answer, kind=row.kind or "number", references=(*worked, *row.references))
-
-
-def _arc_as_written(rows: list[Row], table: pa.Table, path: Path) -> list[Row]:
-    """Published likelihood scores are of the text as it stands, stray spaces and all."""
-    written = []
-    questions = table[find_column(table, ["question"], path)].to_pylist()
-    for row, question, choices in zip(rows, questions, choices_column(table, path), strict=True):
-        if isinstance(question, dict):
-            question, choices = question["stem"], parse_choices(question.get("choices"), row.where)
-        if not choices:
-            raise UserError(f"{row.where}: no options; of ARC's own files, use those that end in .jsonl")
-        written.append(
-            replace(row, question=question, choices=choices) if row.question == str(question).strip() else row
-        )
-    return written
 
 
 def _hellaswag(table: pa.Table, path: Path) -> list[Row]:

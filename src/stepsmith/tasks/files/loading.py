@@ -11,6 +11,7 @@ from stepsmith.errors import UserError
 from stepsmith.hashing import digest
 from stepsmith.records import SPLITS, Choice, Problem, Split
 from stepsmith.tasks.files.benchmarks import benchmark_rows, recognise
+from stepsmith.tasks.files.columns import find_column
 from stepsmith.tasks.files.folders import split_in
 from stepsmith.tasks.files.golds import with_golds
 from stepsmith.tasks.files.reading import read_rows
@@ -49,7 +50,8 @@ def read_questions(path: Path) -> list[tuple[str, tuple[Choice, ...]]]:
     if recognise(table, path) == "hellaswag":
         rows = benchmark_rows("hellaswag", table, path, source)
     else:
-        rows = read_columns(table, path, source)
+        unneeded = (find_column(table, [name], path) for name in ("split", "kind"))
+        rows = read_columns(table.drop_columns(list(filter(None, unneeded))), path, source)
     return [(row.question, row.choices) for row in rows]
 
 
@@ -60,11 +62,8 @@ def _load(task: str | None, source: SourceSettings, validation: bool) -> tuple[l
         return stored_problems(parts, source), True
     layouts = [None if source.columns else recognise(part.table, part.path) for part in parts]
     benchmark = layouts[0] if len(set(layouts)) == 1 else None
-    name = (
-        task
-        or benchmark
-        or Path(source.hub or (source.path if isinstance(source.path, Path) else parts[0].path)).stem
-    )
+    origin = source.path if isinstance(source.path, Path) else Path(source.hub or parts[0].path)
+    name = task or benchmark or origin.absolute().stem
     if not benchmark and not isinstance(source.path, dict) and all(part.split == "train" for part in parts):
         # The hub calls all of an unsplit dataset `train`.
         parts = [replace(part, split=None) for part in parts]

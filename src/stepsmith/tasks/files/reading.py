@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 
 MAX_ROW_CHARS = 10_000_000
 MAX_COLUMNS = 2_000
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _VALUE_START = re.compile(r"\S")
 _ROW_KEYS = {name_key(name) for name in (*USUAL_NAMES["question"], "messages", "conversations", "response")}
@@ -48,20 +47,20 @@ def read_rows(path: Path) -> pa.Table:
 def _lines(path: Path, limit: int = MAX_ROW_CHARS) -> Iterator[str]:
     with path.open("rb") as start:
         encoding = json.detect_encoding(start.read(4))
-    with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
+    number = 0
+    with path.open(encoding=encoding, newline="") as file:
         try:
             for number, line in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
                 if len(line) > limit:
                     raise UserError(f"{path}, line {number}: longer than the limit of {limit:,} characters")
-                if not line.isascii() and (byte := _UNDECODED.search(line)):
-                    raise UserError(
-                        f"{path}, line {number}: the encoding is not UTF-8 (byte {ord(byte[0]) & 255:#x}); "
-                        "save the file as UTF-8, which spreadsheets call 'CSV UTF-8'"
-                    )
                 # Joined files have byte-order marks at the starts of lines, and DOS ends a file with ^Z.
                 yield "" if line == "\x1a" else line.removeprefix("\ufeff")
-        except UnicodeError as error:
-            raise UserError(f"{path}: the encoding is broken: {error}") from error
+        except UnicodeDecodeError as error:
+            number += 1 + error.object.count(b"\n", 0, error.start)
+            raise UserError(
+                f"{path}, line {number}: the encoding is not UTF-8 (byte {error.object[error.start]:#x}); "
+                "save the file as UTF-8, which spreadsheets call 'CSV UTF-8'"
+            ) from error
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -82,9 +82,10 @@ def find_roles(table: pa.Table, path: Path, source: SourceSettings) -> dict[Role
     return roles
 
 
-def read_columns(table: pa.Table, path: Path, source: SourceSettings) -> list[Row]:
+def read_columns(table: pa.Table, path: Path, source: SourceSettings, *, verbatim: bool = False) -> list[Row]:
     """Each row as its columns give it. Columns that play no role go into `meta`."""
     roles = find_roles(table, path, source)
+    wording = (lambda text: text) if verbatim else tidy
 
     def texts(name: str | None) -> list[str]:
         return list(map(tidy, text_column(table, name, path))) if name else [""] * table.num_rows
@@ -105,8 +106,8 @@ def read_columns(table: pa.Table, path: Path, source: SourceSettings) -> list[Ro
         asked, replies = _chat(question if isinstance(question, list) else nested(chats[index]), where)
         if isinstance(question, dict):
             question, choices = _stem(question, where)
-        question = tidy(asked if isinstance(question, list) else as_text(question)) or tidy(asked)
-        if not question:
+        question = wording((None if isinstance(question, list) else as_text(question)) or asked)
+        if not question.strip():
             raise UserError(f"{where}: the question is empty")
         if contexts[index]:
             # Alpaca's `input` follows its instruction; a passage comes before its question.
@@ -120,7 +121,7 @@ def read_columns(table: pa.Table, path: Path, source: SourceSettings) -> list[Ro
                 index + 1,
                 question,
                 answers[index].translate(_FULL_WIDTH_DIGITS),
-                tuple(Choice(choice.label, tidy(choice.text)) for choice in choices),
+                tuple(Choice(choice.label, wording(choice.text)) for choice in choices),
                 tuple(filter(None, map(tidy, _traces(traces[index], where) or replies))),
                 source.kind or _kind(kinds[index], where),
                 _split(splits[index], where),

@@ -45,9 +45,9 @@ class SourceSettings(Section):
     """A column whose equal values share a split, instead of near-duplicate questions."""
     grader: Path | None = None
     """A Python file that defines `grade(answer, gold) -> bool`."""
-    validation_share: float = Field(0.1, ge=0, le=1)
+    validation_share: float = Field(default=0.1, ge=0, le=1)
     """The share of rows without a split that go to validation."""
-    test_share: float = Field(0.1, ge=0, le=1)
+    test_share: float = Field(default=0.1, ge=0, le=1)
     """The share of rows without a split that go to test."""
 
     @model_validator(mode="after")

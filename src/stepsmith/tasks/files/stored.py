@@ -1,6 +1,7 @@
 """Problems files that Stepsmith wrote. They load as they are, but are checked, since users edit them."""
 
 import json
+from dataclasses import replace
 
 import pyarrow as pa
 from pydantic import TypeAdapter, ValidationError
@@ -28,6 +29,8 @@ def stored_problems(parts: list[Part], source: SourceSettings) -> list[Problem]:
             problem = _validated(
                 {name: cell for name, cell in cells.items() if cell is not None}, f"{part.path}, row {number}"
             )
+            if part.split and isinstance(source.path, dict):
+                problem = replace(problem, split=part.split)
             row = Row(part.path, number, problem.question, problem.answer, problem.choices, kind=problem.kind)
             if problem.id in rows:
                 raise UserError(f"{row.where} has the id '{problem.id}', as does {rows[problem.id].where}")
