@@ -81,6 +81,7 @@ def test_a_passage_is_part_of_the_question(load):
     [
         ({"solution": r"Halve it: $\boxed{\frac{x}{2}}$."}, r"\frac{x}{2}", "math"),
         ({"response": "Add them up. The answer is 18 dollars."}, "18", "number"),
+        ({"ground_truth": "3 + 4 = 7\nA: 7", "kind": "number"}, "7", "number"),
         ({"output": "Paris"}, "Paris", "text"),
         ({"answer": "７"}, "7", "number"),
         ({"answer": "B", "question": "Which? A) x B) y"}, "B", "choice"),

@@ -167,6 +167,7 @@ def test_a_missing_or_ambiguous_column_is_named():
         {"choices": "(A) red (B) blue"},
         {"choices": "A. red, B. blue"},
         {"A": "red", "B": "blue", "C": ""},
+        {"a": "red", "b": "blue", "answer": "B"},
         {"Option 2": "blue", "Option 1": "red"},
     ],
     ids=str,
@@ -177,7 +178,7 @@ def test_every_usual_layout_of_options_reads_alike(row):
 
 
 def test_operands_and_initials_are_not_taken_for_options():
-    assert choices_column(pa.table({"a": [1], "b": [2]}), Path("a")) == [()]
+    assert choices_column(pa.table({"a": [1], "b": [2], "answer": [3]}), Path("a")) == [()]
     (options,) = choices_column(pa.table({"choices": [["E. coli", "C. elegans"]]}), Path("a"))
     assert options == (Choice("A", "E. coli"), Choice("B", "C. elegans"))
 

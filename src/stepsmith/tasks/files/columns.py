@@ -80,11 +80,21 @@ def option_columns(table: pa.Table) -> dict[str, str]:
     named = {
         m[1].upper(): name for name in table.column_names if (m := _OPTION_COLUMN.fullmatch(name_key(name)))
     }
-    # Lower-case `a` and `b` are more often a question's operands than its options.
-    letters = takewhile(table.column_names.__contains__, ascii_uppercase)
-    found = named or {letter: letter for letter in letters}
+    found = named or _letter_columns(table)
     ordered = sorted(found, key=lambda label: (len(label), label))
     return dict(zip(ascii_uppercase, map(found.__getitem__, ordered), strict=False)) if len(found) > 1 else {}
+
+
+def _letter_columns(table: pa.Table) -> dict[str, str]:
+    """Lower-case `a` and `b` may be a question's operands, so they count only where a gold names one."""
+    names = {name.upper(): name for name in table.column_names}
+    letters = {letter: names[letter] for letter in takewhile(names.__contains__, ascii_uppercase)}
+    golds = (name for name in table.column_names if name_key(name) in map(name_key, USUAL_NAMES["answer"]))
+    if all(map(str.isupper, letters.values())) or any(
+        str(gold).upper() in letters for name in golds for gold in table[name].to_pylist()
+    ):
+        return letters
+    return {}
 
 
 def choices_column(table: pa.Table, path: Path, name: str | None = None) -> list[tuple[Choice, ...]]:

@@ -115,7 +115,7 @@ def _unwrapped(row: Row) -> Row:
 
 def _stated(text: str, row: Row) -> str | None:
     """The answer that `text` marks as one, as in `#### 7`, a box or `The answer is 7`."""
-    statements = list(find_statements(text, "text"))
+    statements = list(find_statements(text, row.kind or "text"))
     if not statements:
         return None
     if row.kind or row.choices:
