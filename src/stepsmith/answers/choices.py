@@ -7,16 +7,17 @@ from typing import NamedTuple
 from stepsmith.answers.prose import (
     NO_ANSWER,
     REFUSAL,
+    TAIL,
     Reading,
-    closing_sentences,
     first_line,
+    last_reading,
     plain,
     sentences,
 )
 from stepsmith.records import Choice
 
-_MAX_CHARACTERS = 4000
 _TOKEN = re.compile(r"(?<![\w.])-?\d++(?:[.,]\d++)*+(?!\w)|\w++(?:['’]\w++)?|[+%<>=]")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _ARTICLES = ("a", "an", "the")
 _OPENING = re.compile(
     r"(?:[\s*_\"'“(\[{<$:>#-]|\b(?:option|choice|letter|number|answer|therefore|thus|clearly|probably|likely|"
@@ -26,11 +27,12 @@ _OPENING = re.compile(
 _NAMED = re.compile(r"\b(?:option|choice|letter|answer)s? [(\[]?$", re.I)
 _CUED = re.compile(
     r"(?:\b(?:is|be|it['’]s|choose|pick|select|with|say|guess|so|therefore|thus|hence|leaves|not|n?or|and|but|"
-    r"than|either|neither|both|only|maybe|perhaps|possibly)|[,:/&→])[ *\"']{0,3}$",
+    r"than|either|neither|both|only|maybe|perhaps|possibly|matches|gives|get|prefer|for|to)|[,:/&→])[ *\"']{0,3}$",
     re.I,
 )
 _NOT_AN_ARTICLE = re.compile(
-    r"(?! [a-z]| \d)| (?:is|was|because|since|as|and|n?or|but|which|seems|fits|matches|would|does|has|for|not)\b"
+    r"(?! [a-z]| \d)| (?:is|was|because|since|as|and|n?or|but|which|seems|fits|matches|would|does|has|for|not|"
+    r"given|due|based|after|if|when|(?:al)?though|so|with|in|on|from|that|th(?:e|is)|here|considering|rather)\b"
 )
 _NOT_A_PRONOUN = re.compile(r"(?! [a-z])| (?:is|because|since|and|or)\b")
 _DENIED_BEFORE = re.compile(
@@ -39,7 +41,7 @@ _DENIED_BEFORE = re.compile(
     re.I,
 )
 _DENIED_AFTER = re.compile(
-    r"[)\]\"']?(?:,? (?:and|or) \w| ?, \w){0,3}(?: (?:is|are|was|would be|seems))?[ :(-]{1,3}"
+    r"[)\]\"']?(?:(?:, \w){0,3},? (?:and|or) \w)?(?: (?:is|are|was|would be|seems))?[ :(-]{1,3}"
     r"(?:(?:also|all|both|clearly) )?(?:wrong|incorrect|false|not\b|isn['’]t|aren['’]t|does ?n|can ?n|can['’]t|"
     r"ruled out|tempting|unlikely|no\b)",
     re.I,
@@ -51,9 +53,7 @@ _AFFIRMS = re.compile(
     r"|[✓✔✅]|\bfits\b",
     re.I,
 )
-_PICKS = re.compile(
-    r"\b(?:I|we)(?:['’]d|['’]ll| would| will)? (?:choose|pick|select|go with|say|guess)\b", re.I
-)
+_PICKS = re.compile(r"\b(?:I|we)(?:['’]d|['’]ll| would| will)? (?:choose|pick|select|go with|say|guess)\b", re.I)
 _JOINED = re.compile(
     r"[)\]\"'.$]{0,3}(?:,? ?\(?\b(?:or|and)\b,?| ?[/,&]|,? (?:but )?(?=maybe|possibly|perhaps))"
     r" ?(?:(?:maybe|possibly|perhaps|option|choice|an?|the) ){0,3}[(\[\"'$]?",
@@ -61,6 +61,7 @@ _JOINED = re.compile(
 )
 _GLOSS = re.compile(r"[)\]*.:,\s(\"'$–—-]{0,6}(?:(?:an?|the) )?", re.I)
 _REASON = re.compile(r"\b(?:because|since|while|whereas|although|unlike)\b")
+_STEP = re.compile(r"^\s*\d{1,2}[.)] ")
 _NONE = re.compile(r"\W{0,4}(?:none|neither|all) of\b|\W{0,4}none\W{0,4}$", re.I)
 
 
@@ -72,23 +73,25 @@ class _Mention(NamedTuple):
 
 def read(text: str, choices: Sequence[Choice]) -> Reading | None:
     """The option that follows a marker."""
-    line = plain(first_line(text)[:_MAX_CHARACTERS])
+    line = plain(first_line(text)[:TAIL]).translate(_FULL_WIDTH)
     if line.endswith(":"):
-        line = plain(first_line(text.partition(":")[2])[:_MAX_CHARACTERS])
+        line = plain(first_line(text.partition(":")[2])[:TAIL])
     mentions = _mentions(line, choices)
     if mentions and _opens(line, mentions[0]) and not _DENIED_AFTER.match(line, mentions[0].end):
-        return NO_ANSWER if _is_hedged(line, mentions) or _lists(text, choices) else _chose(mentions[0].label)
+        first = mentions[0]
+        is_subject = not line.startswith(first.label, first.start) or line[first.start :][:2].isalpha()
+        direct = not (is_subject and re.match(r" (?!because|since)[a-z]", line[first.end :]))
+        return NO_ANSWER if _is_hedged(line, mentions) or _lists(text, choices) else _chose(first.label, direct)
     if REFUSAL.search(line) or _NONE.match(line) or re.fullmatch(r"\W{0,4}[A-W]\b(?:[).].*|\W{0,4})", line):
         return NO_ANSWER
-    for sentence in sentences(line)[:2]:
-        if reading := _in_sentence(sentence, choices):
-            return reading
-    return None
+    return _in_sentence("".join(sentences(line)[:1]), choices)
 
 
 def read_unmarked(text: str, choices: Sequence[Choice]) -> Reading | None:
     """The option that a response affirms, opens with, leaves standing or closes on."""
-    lines = [line for line in plain(text[-_MAX_CHARACTERS:]).split("\n") if line.strip()]
+    if label := normal(text, choices):
+        return _chose(label)
+    lines = [line for line in plain(text[-TAIL:]).split("\n") if line.strip()]
     reviews = {line: label for line in lines if (label := _leading_label(line, choices))}
     reviewed = len(set(reviews.values())) > 1
     affirmed = [
@@ -99,17 +102,17 @@ def read_unmarked(text: str, choices: Sequence[Choice]) -> Reading | None:
     ]
     if affirmed:
         return affirmed[-1] if not reviewed or len(set(affirmed)) == 1 else NO_ANSWER
-    opening = plain(first_line(text)[:_MAX_CHARACTERS])
-    if not reviewed and _leading_label(opening, choices) and (reading := read(opening, choices)):
+    opening = plain(first_line(text)[:TAIL])
+    opens = _leading_label(opening, choices) or normal("".join(sentences("\n" + opening)[:1]), choices)
+    if not reviewed and opens and (reading := read(opening, choices)):
         return reading
     if not reviewed and lines and lines[-1] in reviews:
         return read(lines[-1], choices)
     if reviewed and list(reviews.values()).count(reviews.get(lines[-1], "")) > 1:
         return read(lines[-1], choices)
-    remarks = "\n".join(line for line in lines if not (reviewed and line in reviews))
-    for sentence in closing_sentences(remarks):
-        if reading := _in_sentence(sentence, choices):
-            return reading
+    remarks = "\n".join(_STEP.sub("", line) for line in lines if not (reviewed and line in reviews))
+    if reading := last_reading(remarks, lambda sentence, before: _in_sentence(sentence, choices)):
+        return reading
     standing = {label for line, label in reviews.items() if not _REJECTS.search(line)}
     return _chose(standing.pop()) if reviewed and len(standing) == 1 else None
 
@@ -144,9 +147,7 @@ def _leading_label(line: str, choices: Sequence[Choice]) -> str | None:
     label = normal(head[1], [Choice(choice.label, "") for choice in choices]) if head else None
     if head and label and label.isdecimal() and line[head.end() :].strip():
         # Numbered steps look like numbered options, so the option's text has to follow.
-        return (
-            label if any(m.label == label and m.end > head.end() for m in _mentions(line, choices)) else None
-        )
+        return label if any(m.label == label and m.end > head.end() for m in _mentions(line, choices)) else None
     return label
 
 
@@ -199,18 +200,17 @@ def _is_label(line: str, token: re.Match[str]) -> bool:
         return after.startswith(")") and "(" not in before
     if token[0] == "I":
         return bool(_NOT_A_PRONOUN.match(after))
-    if token[0] in "Aa" or token[0].isdecimal() or token[0].islower():
-        return bool(_NOT_AN_ARTICLE.match(after)) and not (
-            token[0] == "a" and re.match(r" \W{0,2}\w", after) and not re.match(r" (?:or|because)\b", after)
-        )
-    return True
+    if token[0] == "a":
+        return not re.match(r" (?!or\b|because\b)\W{0,2}\w", after)
+    return (token[0].isupper() and token[0] != "A") or bool(_NOT_AN_ARTICLE.match(after))
 
 
 def _is_hedged(line: str, mentions: list[_Mention]) -> bool:
     if len(mentions) < 2 or mentions[0].label == mentions[1].label:
         return False
     joined = _JOINED.fullmatch(line, mentions[0].end, mentions[1].start)
-    return bool(joined) and not _DENIED_AFTER.match(line, mentions[1].end)
+    echoed = len(mentions) > 2 and re.fullmatch(r"[\s).;(]*", line[mentions[0].end : mentions[1].start])
+    return bool(joined or echoed) and not _DENIED_AFTER.match(line, mentions[1].end)
 
 
 def _upheld(sentence: str, choices: Sequence[Choice]) -> list[_Mention]:

@@ -2,171 +2,172 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from stepsmith.answers.numerals import find_numerals, flatten
-from stepsmith.answers.prose import NO_ANSWER, Reading, without_asides
+from stepsmith.answers import numbers
+from stepsmith.answers.numerals import find_numerals
+from stepsmith.answers.prose import NO_ANSWER, PLACEHOLDER, TAIL, Reading, plain
 from stepsmith.answers.readers import READERS, read_statement
 from stepsmith.answers.statements import Statement, find_statements, line_before, spoken_spans
 from stepsmith.records import Choice, Kind
 
-SECOND_THOUGHTS = re.compile(
-    r"\b(?:wait|hold on|actually|sorry|oops|correction|corrected|on reflection|on second thought|scratch that|"
-    r"mistake|mis(?:read|counted|calculated)|forgot|overlooked|re(?:consider|calculat|comput|think|check|vis)\w*|"
-    r"(?:that|this)(?: is|['’]s| was) (?:wrong|incorrect|not right|not correct)|hmm|no,)(?!\w)",
-    re.I,
-)
-_RETRACTION = re.compile(
-    r"\b(?:(?:that|this)(?: is|['’]s| was) (?:wrong|incorrect|not right|not correct)|scratch that|"
+_ADMISSION = (
+    r"(?:that|this)(?: is|['’]s| was) (?:wrong|incorrect|not right|not correct)|scratch that|oops|correction|"
     r"I (?:made (?:a mistake|an error)|was wrong|forgot|missed|overlooked|mis(?:read|counted|calculated))|"
-    r"wait,? no|no,? wait|oops|correction)\b",
+    r"wait,? no|no,? wait"
+)
+_RETRACTION = re.compile(rf"\b(?:{_ADMISSION})\b", re.I)
+SECOND_THOUGHTS = re.compile(
+    rf"\b(?:{_ADMISSION}|wait|hold on|actually|sorry|corrected|on (?:reflection|second thoughts?)|mistake|"
+    r"re(?:consider|calculat|comput|think|check|vis)\w{0,6}|hmm|no,|I meant?)(?!\w)",
     re.I,
 )
 _REPLACEMENT = re.compile(
-    r"\b(?:should (?:be|have been)|make that|I meant?|it(?: is|['’]s)(?: actually| really)?|is actually|"
-    r"change (?:it|that|my answer) to|correction:)(?= )",
+    r"\b(?:(?:it|that) should (?:be|have been)|make that|I meant?|(?:it is|it['’]s|is) (?:actually|really)|"
+    r"(?:actually|wait|no|sorry)[,.!]? it(?: is|['’]s)|change (?:it|that|my answer) to|correction:)(?= )",
     re.I,
 )
 _END_OF_TURN = re.compile(r"<\|(?:im_end|im_start|endoftext|eot_id|end|user)\|>|</s>|<end_of_turn>|\[INST\]")
 _NEXT_QUESTION = re.compile(
-    r"(?:\n[ \t#*\[>]{0,8}|(?<=[.\d]) (?=Q))(?:(?:Next|New|Another|Practice|Follow-up|Bonus|Similar) )?"
+    r"(?:\n[ \t#*\[>]{0,8}| (?<=[.\d] )(?=Q))(?:(?:Next|New|Another|Practice|Follow-up|Bonus|Similar) )?"
     r"(?:[Qq]uestion|QUESTION|[Pp]roblem|Q|Exercise|Example|Puzzle|User|USER|user|Human|Instruction|Input)"
     r" ?#?\d{0,3}[*\]]{0,2}(?:[:.]|\r?\n)"
 )
-_ASKS = re.compile(r"\b(?:[Hh]ow (?:many|much|long|old|far)|What|Which|Who)\b[^.?\n]{8,300}+\?")
-_ANSWERED = re.compile(r"[^?]{20,600}+\?\s{1,4}(?:[^\n]{1,200}\n){0,6}?[*#]{0,4} ?(?:Answer|A|Solution)\**:")
+_ASKS = re.compile(r"\b(?:[Hh]ow (?:many|much|long|old|far)|What|Which|Who)\b[^.?\n]{3,300}+\?")
+_CONCLUDED = re.compile(r"\d ?[-+*/x×÷] ?\$?\d[^=\n]{0,40}=|\b(?:So|Therefore|Thus)\b")
 _OR = re.compile(r"[\s$\\()\[\],*]{0,12}(?:\w{1,12},? ){0,2}?\(?(?:or|maybe|possibly)\b[^.\n=]{0,24}")
 _AND = re.compile(r"[\s$\\()\[\]*]{0,8}(?:,|,? ?and|,? ?or)[\s$\\()\[\]*]{0,8}")
+_OR_THE = re.compile(r"\bor (?:maybe |perhaps )?the $")
+_UNIT = re.compile(r"\d ?([a-z]+|%)")
 _HYPOTHETICAL = re.compile(r"\b(?:if|had|otherwise|without)\b[^.]*$", re.I)
+_NAMES_SOMETHING = re.compile(
+    r" (?!(?:\w+ )?(?:correct|right|reasonable|consistent|confirmed|verified|clear|obvious|simple|above)\b)"
+    r"[\w/ ]{1,24}(?:\.|$)"
+)
+_EXAMPLE = re.compile(r"\b(?:e\.g\.|for example|such as|like this)[,:]?[ \"'`$]{0,4}(?:####|\\boxed)[^\n]*")
+
+
+class _Held(NamedTuple):
+    """The answer that the response has stood by so far."""
+
+    statement: Statement
+    reading: Reading
 
 
 def find_answer(response: str, kind: Kind, choices: Sequence[Choice]) -> Reading:
     """The last answer that `response` stands by, outside its thinking and before any invented question."""
-    text = "\n".join(response[start:end] for start, end in spoken_spans(response))
+    text = "\n".join(response[start:end] for start, end in spoken_spans(response)).strip()
     if turn := _END_OF_TURN.search(text, 1):
-        text = text[: turn.start()] if text[: turn.start()].strip() else text
-    held: tuple[Statement, Reading] | None = None
+        text = text[: turn.start()]
+    held: _Held | None = None
     unmarked_from = seen = 0
     doubted = False
     for statement in find_statements(text, kind):
-        since = text[seen : statement.start]
         if held is None:
-            if reading := _before_next_question(since, kind, choices):
+            if not seen and (reading := _before_next_question(text, statement.start, kind, choices)):
                 return reading
-        elif _NEXT_QUESTION.search(since) or (_ASKS.search(since) and _is_new_problem(since, held, doubted)):
-            return _last_word(text[: statement.start], *held, kind, choices)
-        doubted = doubted or (held is not None and bool(SECOND_THOUGHTS.search(since)))
+        else:
+            since = text[seen : statement.start]
+            doubted = doubted or bool(SECOND_THOUGHTS.search(since))
+            if _NEXT_QUESTION.search(since) or (held.statement.final and not doubted and _ASKS.search(since)):
+                return _last_word(text[: statement.start], held, kind, choices)
         seen = statement.start
         reading = read_statement(statement, kind, choices)
-        if reading is None or _is_working(statement, reading, kind):
-            if statement.form == "box" or (reading is None and _is_blank(statement)):
-                unmarked_from = statement.end if statement.form in ("box", "field") else statement.begin
-        elif held is None:
-            held = statement, reading
-        elif joined := _joined(text, held, statement, reading, kind):
-            held = statement, joined
-        elif doubted or _replaces(text, held, statement, reading):
-            held, doubted = (statement, reading), False
-    if held is not None:
-        return _last_word(text, *held, kind, choices)
+        if reading is None:
+            unmarked_from = statement.after if _is_void(statement) else unmarked_from
+        elif _is_working(statement, reading, kind):
+            continue
+        elif held and (joined := _joined(text, held, _Held(statement, reading), kind)):
+            held = _Held(statement, joined)
+        elif held is None or doubted or _replaces(text, held, _Held(statement, reading)):
+            held, doubted = _Held(statement, reading), False
+    if held:
+        return _last_word(text, held, kind, choices)
     text = text[unmarked_from:]
-    if unmarked_from:
-        text = re.sub(r"^\W{0,8}<[^<>\n]*>", "", text)
-    return (
-        _before_next_question(text, kind, choices, answered=False)
-        or READERS[kind].read_unmarked(text, choices)
-        or NO_ANSWER
-    )
+    if placeholder := PLACEHOLDER.match(text) if kind != "grid" else None:
+        text = text[placeholder.end() :]
+    return _before_next_question(text, len(text), kind, choices) or _unmarked(text, kind, choices) or NO_ANSWER
 
 
-def _is_blank(statement: Statement) -> bool:
-    """Whether a marker that holds no answer promised one, so that the working before it is none."""
-    return (
-        statement.form == "field"
-        or (statement.final and statement.form != "phrase")
-        or not statement.text.strip(" \n*:$")
-    )
+def _unmarked(text: str, kind: Kind, choices: Sequence[Choice]) -> Reading | None:
+    retractions = list(_RETRACTION.finditer(text, max(0, len(text) - TAIL)))
+    standing = text[retractions[-1].end() :].lstrip(".,:!") if retractions else text
+    return READERS[kind].read_unmarked(_EXAMPLE.sub("", standing), choices)
+
+
+def _is_void(statement: Statement) -> bool:
+    """Whether a statement that holds no answer promised one, so that the working before it is none."""
+    if statement.enclosed or statement.form == "hashes" or (statement.final and statement.form == "label"):
+        return True
+    empty = not statement.text.strip(" \n*:$") or PLACEHOLDER.match(statement.text)
+    return bool(empty or _NAMES_SOMETHING.match(statement.text))
 
 
 def _is_working(statement: Statement, reading: Reading, kind: Kind) -> bool:
     """Whether "Answer:" only opens a calculation that goes on to other results."""
     if kind != "number" or statement.form != "label" or reading.direct or reading.value is None:
         return False
-    later = re.split(r"\n|\. ", without_asides(statement.text).strip(), maxsplit=1)[1:]
-    later = _NEXT_QUESTION.split("\n" + "".join(later), maxsplit=1)[0].split("=")[1:]
-    results = [n.value for part in later[-20:] for n in find_numerals(flatten(part[:60]))[:1]]
-    return bool(results) and reading.value not in results
+    return numbers.works_on(_NEXT_QUESTION.split(statement.text[:TAIL], maxsplit=1)[0], reading.value)
 
 
-def _before_next_question(
-    text: str, kind: Kind, choices: Sequence[Choice], answered: bool = True
-) -> Reading | None:
-    """The unmarked answer that precedes an invented question. A restated question has none before it."""
-    question = _NEXT_QUESTION.search(text, 1) if "?" in text else None
-    if question is None or not text[: question.start() + 1].endswith("\n\n"):
+def _before_next_question(text: str, end: int, kind: Kind, choices: Sequence[Choice]) -> Reading | None:
+    """The unmarked answer that precedes an invented question, as opposed to a restated one or a step's."""
+    question = _NEXT_QUESTION.search(text, 1, end) if end > 8 else None
+    if question is None:
         return None
-    before, after = text[: question.start()], text[question.end() :]
-    reading = READERS[kind].read_unmarked(before, choices)
-    if reading is None or reading.value is None or before.rstrip().endswith(":"):
+    before, after = text[: question.start()], text[question.end() : question.end() + 1000]
+    reading = _unmarked(before, kind, choices)
+    if reading is None or reading.value is None or before.rstrip().rpartition("\n")[2].lstrip()[:2] in ("- ", "* "):
         return None
-    if kind == "number":
-        # A restatement brings no numbers of its own.
-        asked = {n.value for n in find_numerals(after[:600].partition("?")[0])}
-        return (
-            reading
-            if asked - {n.value for n in find_numerals(before[-2000:])}
-            and ("=" in before or len(before) < 200)
-            else None
-        )
-    return reading if kind == "choice" or _ANSWERED.match(after + "Answer:" * answered) else None
+    if kind != "number":
+        return reading if reading.direct or (kind == "choice" and "\n" not in before.strip()) else None
+    known = {numeral.value for numeral in find_numerals(before[-TAIL:])}
+    brings_numbers = any(numeral.value not in known for numeral in find_numerals(after.partition("?")[0]))
+    builds_on_it = any(numeral.value == reading.value for numeral in find_numerals(after))
+    stands_alone = before.endswith("\n") and re.match(r"[^?\n]+\. [A-Z]", after)
+    concluded = reading.direct or stands_alone or _CONCLUDED.search(before[-TAIL:])
+    return reading if concluded and brings_numbers and not builds_on_it else None
 
 
-def _is_new_problem(since: str, held: tuple[Statement, Reading], doubted: bool) -> bool:
-    """Whether an unlabelled question after an answer starts another problem, rather than another step."""
-    return held[0].final and not doubted and not SECOND_THOUGHTS.search(since)
-
-
-def _joined(
-    text: str, held: tuple[Statement, Reading], statement: Statement, reading: Reading, kind: Kind
-) -> Reading | None:
-    """What two boxes in a row say together: a list where the kind has lists, else a hedge."""
-    earlier, first = held
-    if earlier.form != "box" or statement.form != "box" or first.value == reading.value:
+def _joined(text: str, held: _Held, new: _Held, kind: Kind) -> Reading | None:
+    """What two statements in a row say together: a list where the kind has lists, else a hedge."""
+    (earlier, first), (later, second) = held, new
+    if first.value == second.value:
         return None
-    listed = _AND.fullmatch(text, earlier.end, statement.start)
-    if listed and first.value and reading.value and kind in ("math", "text") and len(first.value) < 1000:
-        return Reading(f"{first.value}, {reading.value}", f"{first.written}, {reading.written}")
-    return NO_ANSWER if listed or _OR.fullmatch(text, earlier.end, statement.start) else None
+    if earlier.form != "box" or later.form != "box":
+        return NO_ANSWER if _OR_THE.search(text[max(0, later.start - 16) : later.start]) else None
+    listed = _AND.fullmatch(text, earlier.end, later.start)
+    if listed and first.value and second.value and kind in ("math", "text") and len(first.value) < TAIL:
+        return Reading(f"{first.value}, {second.value}", f"{first.written}, {second.written}")
+    if not (listed or _OR.fullmatch(text, earlier.end, later.start)):
+        return None
+    units = {unit[1] for box in (earlier, later) if (unit := _UNIT.search(" ".join(plain(box.text).split())))}
+    return first if len(units) == 2 and not listed else NO_ANSWER
 
 
-def _replaces(text: str, held: tuple[Statement, Reading], statement: Statement, reading: Reading) -> bool:
+def _replaces(text: str, held: _Held, new: _Held) -> bool:
     """Whether a later statement that admits no mistake still takes the place of the earlier one."""
-    earlier, first = held
+    (earlier, first), (later, second) = held, new
     if first.value is None:
         return True
-    if "would" in text[statement.start : statement.begin] and _HYPOTHETICAL.search(
-        line_before(text, statement.start)
-    ):
+    if "would" in text[later.start : later.begin] and _HYPOTHETICAL.search(line_before(text, later.start)):
         return False
-    if statement.form == "phrase" and not statement.final and not reading.direct:
+    if later.form == "phrase" and not second.direct:
         return not first.direct
-    return statement.final or not (earlier.final and first.direct)
+    return later.final or not (earlier.final and first.direct)
 
 
-def _last_word(
-    text: str, statement: Statement, reading: Reading, kind: Kind, choices: Sequence[Choice]
-) -> Reading:
-    """`reading`, unless what follows it takes it back without marking a new answer."""
-    after = text[statement.end if statement.form in ("box", "field") else statement.begin :]
-    if len(after) < 12 or statement.form == "field":
-        return reading
+def _last_word(text: str, held: _Held, kind: Kind, choices: Sequence[Choice]) -> Reading:
+    """The answer held, unless what follows it takes it back without marking a new one."""
+    after = text[held.statement.after : held.statement.after + TAIL]
+    if len(after) < 12 or held.statement.form == "field":
+        return held.reading
     after = _NEXT_QUESTION.split(after, maxsplit=1)[0]
     doubt = SECOND_THOUGHTS.search(after)
-    retraction = _RETRACTION.search(after)
-    if doubt and kind in ("number", "choice"):
-        for replacement in reversed(list(_REPLACEMENT.finditer(after, doubt.start()))[-3:]):
-            said = READERS[kind].read(after[replacement.end() :], choices)
-            if said and said.value and (said.direct or retraction):
-                return said
-    if retraction:
-        return READERS[kind].read_unmarked(after[retraction.end() :], choices) or NO_ANSWER
-    return reading
+    if doubt is None:
+        return held.reading
+    for replacement in reversed(list(_REPLACEMENT.finditer(after, doubt.start()))[-3:]):
+        said = READERS[kind].read(after[replacement.end() :], choices)
+        if said and said.value and said.direct and (kind != "text" or _RETRACTION.search(after)):
+            return said
+    return (_unmarked(after, kind, choices) or NO_ANSWER) if _RETRACTION.search(after) else held.reading

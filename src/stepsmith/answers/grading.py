@@ -71,4 +71,5 @@ def infer_kind(golds: Iterable[str]) -> Kind:
     if any(_LATEX.search(gold) for gold in others):
         return "math"
     rows = [row for gold in others for row in gold.splitlines()]
-    return "grid" if len(rows) > len(others) and all(map(_GRID_ROW.fullmatch, rows)) else "text"
+    drawn = len(rows) > len(others) or any(cell in row for row in rows for cell in "._'`")
+    return "grid" if drawn and all(_GRID_ROW.fullmatch(row.strip()) for row in rows) else "text"

@@ -10,9 +10,11 @@ from stepsmith.records import Choice
 _NEVER_CELLS = re.compile(r"\\[\[\]()]|[*$\"\\]|^[ \t]*>")
 _FENCE = re.compile(r"`{3}(?:text|txt|plaintext|plain|markdown|grid|python|ascii)?|~{3}")
 _WORD = re.compile(r"[A-Za-z][a-z]")
-_MATRIX = re.compile(
-    r"\\begin\{(?:[pbv]?matrix\}|array\}\{[lcr| ]{1,99}\})((?:(?!\\begin|\\end).)*+)\\end", re.S
-)
+_MATRIX = re.compile(r"\\begin\{(?:[pbv]?matrix\}|array\}\{[lcr| ]{1,99}\})((?:(?!\\begin|\\end).)*+)\\end", re.S)
+_NESTED_LISTS = re.compile(r'\s*+\[\s*+\[?\s*+"')
+_QUOTED_CELL = re.compile(r'"(.)"')
+_TABLE_RULE = re.compile(r"\|(?: ?:?-{2,}+:? ?\|)++")
+_INTRODUCTION = re.compile(r".*(?::| is) ")
 _TEXT_COMMAND = re.compile(r"\\(?:text|texttt|mathrm|mathtt)\{([^{}]{0,200})\}")
 
 
@@ -29,6 +31,8 @@ def read(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
     """The grid that follows a marker."""
     if matrix := _MATRIX.search(text):
         text = _TEXT_COMMAND.sub(r"\1", matrix[1]).replace("\n", "").replace("\\\\", "\n").replace("&", " ")
+    elif _NESTED_LISTS.match(text):
+        text = "\n".join(" ".join(_QUOTED_CELL.findall(row)) for row in re.split(r'(?<=")\s*\],', text))
     grid = "\n".join(leading_block(text).rows)
     return Reading(grid, grid) if grid else None
 
@@ -36,17 +40,12 @@ def read(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
 def read_unmarked(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
     """The last block of rows."""
     lines = text.split("\n")
-    inline = [line.rpartition(": ")[2] for line in lines]
+    inline = [line[words.end() :] if (words := _INTRODUCTION.match(line)) else line for line in lines]
     is_row = [not _FENCE.fullmatch(line.strip()) and _looks_drawn(line) for line in inline]
     if not any(is_row):
         return read(text) if len(text.split()) == len(text.strip().split("\n")) else None
     last = first = len(lines) - 1 - is_row[::-1].index(True)
-    while (
-        first
-        and is_row[first - 1]
-        and inline[first] == lines[first]
-        and inline[first - 1] == lines[first - 1]
-    ):
+    while first and is_row[first - 1] and inline[first] == lines[first] and inline[first - 1] == lines[first - 1]:
         first -= 1
     return read("\n".join(inline[first : last + 1]))
 
@@ -70,6 +69,8 @@ def leading_block(text: str) -> Block:
         if fenced and _FENCE.fullmatch(bare):
             if rows:
                 return Block(rows, line_end, number < len(lines))
+        elif _TABLE_RULE.fullmatch(bare):
+            continue
         elif (row := _row(bare, rows)) is not None:
             rows.append(row)
             end = line_end
@@ -80,7 +81,8 @@ def leading_block(text: str) -> Block:
 
 def _row(line: str, above: list[str]) -> str | None:
     """`line` as a row of cells, if it is one."""
-    tokens = line.split()
+    # Bars stand only between slices, so one that opens a line belongs to a markdown table.
+    tokens = (line.replace("|", " ") if line.startswith("|") else line).split()
     if len(tokens) > 1 and len(tokens[-1]) > 1 and all(len(token) == 1 for token in tokens[1:-1]):
         # Cells stand apart here, so what clings to the outer ones is a full stop or inline code.
         if len(tokens[0]) == 1 and tokens[-1][1:] == ".":
@@ -97,21 +99,14 @@ def _row(line: str, above: list[str]) -> str | None:
     if above:
         # A word such as "Done." may be as wide as the grid.
         return row if len(row) == len(above[0]) and not re.fullmatch(r"[A-Z][a-z ]{3,}[.!]", line) else None
-    return (
-        row
-        if sum(bool(_WORD.match(token)) and token.rstrip(".,!").isalpha() for token in tokens) < 2
-        else None
-    )
+    return row if sum(bool(_WORD.match(token)) and token.rstrip(".,!").isalpha() for token in tokens) < 2 else None
 
 
 def _looks_drawn(line: str) -> bool:
     """Whether a line, with no marker to vouch for it, is a row rather than words."""
-    row = _row(bare := _NEVER_CELLS.sub("", line).strip(), [])
-    spaced = row is not None and len(row) > 1 and len(bare.split()) == len(row.split())
-    return spaced or (
-        row is not None
-        and len(row) > 3
-        and bool(re.search(r"[.,_'`].", bare))
-        and " " not in bare.replace(" | ", "")
-        and bare != "---"
-    )
+    bare = _NEVER_CELLS.sub("", line).strip()
+    row = _row(bare, [])
+    if row is None or len(row) == 1:
+        return False
+    spaced = len(bare.split()) == len(row.split())
+    return spaced or (" " not in bare.replace(" | ", "") and bool(re.search(r"[.,_'`].", bare)))

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from stepsmith.answers import numbers
-from stepsmith.answers.prose import NO_ANSWER, REFUSAL, Reading, closing_sentences, first_line, sentences
+from stepsmith.answers.prose import NO_ANSWER, REFUSAL, TAIL, Reading, first_line, last_reading, sentences
 from stepsmith.records import Choice
 
 MAX_CHARACTERS = 1000
@@ -22,7 +22,7 @@ _WORDS = re.compile(r"(?<![\\\w{])[A-Za-z]{2,20} [A-Za-z]{2,20}\b(?![^{}]{0,80}\
 
 def read(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
     """The expression that follows a marker."""
-    text = text[: 4 * MAX_CHARACTERS].lstrip(" \t\r\n*")
+    text = text[:TAIL].lstrip(" \t\r\n*")
     if display := _DELIMITED.match(text):
         text = display[0].replace("\n", " ") + text[display.end() :]
     elif text.startswith("\\begin"):
@@ -33,15 +33,15 @@ def read(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
 
 def read_unmarked(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
     """The expression in the last sentence that has one."""
-    for sentence in closing_sentences(_DELIMITED.sub(lambda span: span[0].replace("\n", " "), text[-4000:])):
-        if reading := _in_sentence(sentence, marked=False):
-            return reading
-    return None
+    joined = _DELIMITED.sub(lambda span: span[0].replace("\n", " "), text[-TAIL:])
+    # A response that is nothing but an expression needs no delimiters.
+    bare = "\n" not in joined.strip() and not _WORDS.search(joined)
+    return last_reading(joined, lambda sentence, before: _in_sentence(sentence, marked=bare))
 
 
 def normal(answer: str, choices: Sequence[Choice] = ()) -> str | None:
     """LaTeX without its delimiters and the commands that only change its looks."""
-    text = answer.strip().removesuffix(".")
+    text = re.sub(r"√ ?(\d+|\w|\([^()]{1,80}\))", r"\\sqrt{\1}", answer.strip().removesuffix("."))
     if delimited := _DELIMITED.fullmatch(text):
         text = delimited[1] or delimited[2]
     text = " ".join(re.sub(r"\\[dt]frac", r"\\frac", _DECORATION.sub("", text)).split()).removesuffix(".")

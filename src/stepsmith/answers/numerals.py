@@ -21,17 +21,15 @@ _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
 _WORD, _SCALE, _PART = (rf"(?:{'|'.join(words)})" for words in (_WORDS, _SCALES, _PARTS))
 
-_DECIMAL = (
-    r"(?:\d{1,3}(?:(?:,\d\d){0,4}(?:,\d{3})++|(?: \d{3})++(?! ?/))(?!\d)|\d++)(?:\.\d++)?|(?<![\w.])\.\d++"
-)
+_DECIMAL = r"(?:\d{1,3}(?:(?:,\d\d){0,4}(?:,\d{3})++|(?: \d{3})++(?! ?/))(?!\d)|\d++)(?:\.\d++)?|(?<![\w.])\.\d++"
 _CURRENCY = r"[$€£¥₹]"
 _NUMERAL = re.compile(
     r"(?=[-\d.$€£¥₹nm])"
-    rf"(?P<minus>(?<![\w)%-])-(?:{_CURRENCY} ?)?|{_CURRENCY} ?-|\bnegative {_CURRENCY}?|^minus |(?<=\bis )minus )?"
+    rf"(?P<minus>(?<![\w)%-])-(?:{_CURRENCY} ?)?|{_CURRENCY} ?-|\bnegative {_CURRENCY}?|^(?:minus|-) (?=[\d$][\d,./]*$)|^minus |(?<=\bis )minus )?"
     rf"(?<![\d^_])(?<!\^-)(?<![A-Za-z](?<![xX])(?<!Rs)(?<!USD))"
     rf"(?:(?P<whole>\d{{1,9}})(?: and | |-(?=\d/\d\b(?! ?[-+*=])))(?=\d{{1,3}}/\d))?(?P<digits>{_DECIMAL})"
     rf"(?: ?/ ?(?P<below>-?(?:{_DECIMAL}))"
-    r"|(?:[eE]| ?[x*] ?10\^)(?P<exponent>[-+]?\d{1,3})(?!\d)|\^(?P<power>-?\d{1,2})(?!\d)|:(?P<clock>\d\d?))?"
+    r"|(?:[eE]| ?[x*] ?10\^)(?P<exponent>[-+]?\d{1,3})(?!\d)|\^(?P<power>-?\d{1,2})(?!\d)|:(?P<clock>\d\d?)(?!\d))?"
     rf"(?P<half> and a half)?(?: (?P<scale>{_SCALE})\b|(?P<kilo>k)\b)?"
 )
 _SPELLED = re.compile(
@@ -46,10 +44,9 @@ _SYMBOLS = str.maketrans(
 )
 _SUPERSCRIPT = re.compile(r"⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]++")
 _RAISED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
-_NOTE = re.compile(r"<<[^<>\n]{0,200}+>>")
-_FRACTION = re.compile(
-    r"(-?)(\d?) ?\\{1,2}[dtc]?frac ?(?:\{([^{}]{0,80}+)\}|(\d)) ?(?:\{([^{}]{0,80}+)\}|(\d))"
-)
+_NOTE = re.compile(r"<<[^<>\n]{0,200}>>(?=[-$ ]{0,2}[\d.])|<<[^<>\n=]{0,200}+=([^<>\n]{0,40})>>")
+_FRACTION = re.compile(r"((?<=\d) ?)?\\{1,2}[dtc]?frac ?(\{[^{}]{1,80}+\}|\d) ?(\{[^{}]{1,80}+\}|\d)")
+_RATIONAL = re.compile(r"-?\d+(?:\.\d+|/[1-9]\d*)?")
 _COMMANDS = {"times": "*", "cdot": "*", "div": "÷", "approx": "=", "circ": "°", "pi": "π", "sqrt": "√"}
 _COMMAND = re.compile(rf"\^?\{{?\\({'|'.join(_COMMANDS)})(?![a-z])\}}?")
 _BRACED_POWER = re.compile(r"\^[{(]([-+]?\d{1,3})[})]")
@@ -65,28 +62,25 @@ class Numeral(NamedTuple):
 def flatten(text: str) -> str:
     """`text` with LaTeX, markdown and typographic mathematics rewritten as plain characters."""
     if "<<" in text:
-        text = _NOTE.sub("", text)
+        text = _NOTE.sub(r"\1", text)
     text = plain(text.replace("{,}", ",").replace(",\\!", ",").replace(",\\,", ","))
     if not text.isascii():
         text = _SUPERSCRIPT.sub(lambda power: "^" + power[0].translate(_RAISED), text.translate(_SYMBOLS))
-        text = text.replace("  ", " ")
     if "\\" in text:
-        text = _COMMAND.sub(lambda command: _COMMANDS[command[1]], _FRACTION.sub(_slashed, text))
+        text = _FRACTION.sub(_slashed, _FRACTION.sub(_slashed, text))
+        text = _COMMAND.sub(lambda command: _COMMANDS[command[1]], text)
+    if "  " in text:
+        text = " ".join(text.split())
     return _BRACED_POWER.sub(r"^\1", text) if "^" in text else text
 
 
 def _slashed(fraction: re.Match[str]) -> str:
-    sign, whole, above, below = (
-        fraction[1],
-        fraction[2],
-        fraction[3] or fraction[4],
-        fraction[5] or fraction[6],
-    )
-    parts = (
-        part if re.fullmatch(r"-?[\d.,]+", part.strip()) else f"({part})"
-        for part in (above or "", below or "")
-    )
-    return f" {sign}{whole}{' ' * len(whole)}"[bool(whole) :] + "/".join(part.strip() for part in parts)
+    parts = [part.strip("{} $").replace(",", "") for part in fraction.group(2, 3)]
+    # After a digit, a space makes it a mixed number.
+    space = "" if fraction[1] is None else " "
+    if not all(map(_RATIONAL.fullmatch, parts)) or not Fraction(parts[1]):
+        return f"({parts[0]})/({parts[1]})"
+    return space + (str(Fraction(parts[0]) / Fraction(parts[1])) if "/" in "".join(parts) else "/".join(parts))
 
 
 def find_numerals(text: str) -> list[Numeral]:

@@ -4,6 +4,7 @@ Each pattern here and in the readers does bounded work per character, so grading
 """
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -18,6 +19,8 @@ class Reading(NamedTuple):
 
 
 NO_ANSWER = Reading(None)
+TAIL = 4000
+"""The characters at the end of an unmarked response in which its result is sought."""
 
 REFUSAL = re.compile(
     r"\b(?:(?:can ?not|can['’]t|could ?n['’o]t|unable to|impossible to|not possible to|no way to) "
@@ -29,21 +32,22 @@ REFUSAL = re.compile(
     re.I,
 )
 PLACEHOLDER = re.compile(
-    r"[\s*`\"'$]{0,8}(?:<[a-z][^<>\n]{0,60}>|[\[{(](?:your|insert|the|final|answer|number|letter|value|result)"
+    r"[\s*`\"'$]{0,8}(?:<[a-z][^<>\n]{1,60}>|[\[{(](?:your|insert|the|final|answer|number|letter|value|result)"
     r"\b[a-z_ ]{0,40}[\]})]|your (?:final )?answer\b|(?:\.\.\.|…|\?+|_{3,9})[\s*`\"'$]{0,8}$)",
     re.I,
 )
 _SENTENCE_END = re.compile(
     r"\n|(?<=[.!?。])(?<!\bMr\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bDr\.)(?<!\bSt\.)(?<!\bapprox\.)(?<!\bRs\.)"
-    r"(?<!\b[ie]\.[eg]\.)(?<!\bvs\.)[ \t]++(?![a-z])"
+    r"(?<!\b[ie]\.[eg]\.)(?<!\bvs\.)(?<!\n\d\.)[ \t]++(?![a-z])"
 )
 _WRAPPER = re.compile(
     r"\\{1,2}(?:text(?:bf|it|rm|tt|normal)?|math(?:bf|rm|it|sf|tt)|boxed|[mf]box|boldsymbol|bm|underline|emph)"
     r" ?\{([^{}]{0,400}+)\}"
 )
 _MARKUP = re.compile(
-    r"\*\*|`|\\{1,2}[()\[\]]|\\(?:left|right|displaystyle|[bB]igg?|bf)\b|\\!|</?(?:b|i|em|strong|u|p|code)>"
-    r"|(?<!\w)__|__(?!\w)|\\(?=[$%&#_])|\\(?:begin|end)\{[a-z*]{1,12}\}"
+    r"(?=[*`\\<_~])(?:\*\*|`|~~[^~\n]{1,80}+~~|(?<!\w)_{1,2}(?=[^\W_])|(?<=[^\W_])_{1,2}(?!\w)|__(?!\w)"
+    r"|\\{1,2}[()\[\]]|\\(?:left|right|displaystyle|[bB]igg?|bf)\b|\\!|\\(?=[$%&#_])"
+    r"|\\(?:begin|end)\{[a-z*]{1,12}\}|</?(?:em|strong|code)>|<[biup]>(?=[^<\n]{1,80}</)|</[biup]>)"
 )
 _SPACE = re.compile(r"\\[,;: ]|\\q?quad\b|[~\u00a0\u2009\u202f]")
 _ASIDE = re.compile(
@@ -52,8 +56,9 @@ _ASIDE = re.compile(
     r"|note\**:|explanation\b|let me know|i hope|hope (?:this|that)|feel free|would you like|if you (?:have|need))",
     re.I | re.M,
 )
+_GUESSES = re.compile(r"\bbut\b.{0,60}\b(?:is|guess|say|go with)\b")
 _DANGLING = re.compile(
-    r"(?:[=+×÷/,:(-]|\s\*|\b(?:is|are|was|be|then|the|of|and|or|to|so|by|has|equals|gives|get|takes|we|which))$"
+    r"(?:[=×÷/,:({#]|\s[-+*]|\b(?:is|are|was|be|then|the|of|and|or|to|so|by|has|equals|gives|get|takes|we|which))$"
 )
 
 
@@ -87,16 +92,27 @@ def without_asides(text: str) -> str:
     return text[: aside.start()]
 
 
-def closing_sentences(text: str) -> list[str]:
-    """The last sentences of an unmarked response, last first. None count if it breaks off or gives up."""
-    if _DANGLING.search(text.rstrip()[-12:]):
-        return []
-    closing = []
-    for sentence in reversed(sentences(without_asides(text[-4000:]))[-12:] or sentences(text[-4000:])[-12:]):
-        if REFUSAL.search(sentence) and not re.search(
-            r"\bbut\b.{0,60}\b(?:is|guess|say|go with)\b", sentence
-        ):
-            break
-        if not sentence.endswith("?"):
-            closing.append(sentence)
-    return closing
+def last_reading(text: str, read: Callable[[str, str], Reading | None]) -> Reading | None:
+    """What `read(sentence, the text before it)` finds in the last sentence that says anything.
+
+    A response that breaks off or gives up has no answer, whatever its working had reached.
+    """
+    text = text[-TAIL:].rstrip()
+    if _breaks_off(text):
+        return None
+    parts = sentences("\n" + without_asides(text).replace("\n#### ", "\n")) or sentences(text)
+    for at in reversed(range(len(parts))[-12:]):
+        sentence = parts[at]
+        if REFUSAL.search(sentence) and not _GUESSES.search(sentence):
+            return None
+        if not sentence.endswith("?") and (reading := read(sentence, "\n".join(parts[max(0, at - 4) : at]))):
+            return reading
+        if text.endswith(sentence) and sentence[-1].isalpha() and sentence.count(" ") > 2:
+            return None
+    return None
+
+
+def _breaks_off(text: str) -> bool:
+    unclosed = any(text.rfind(left) > text.rfind(right) for left, right in (("\\[", "\\]"), ("\\(", "\\)")))
+    in_json = '"reasoning":' in text and "}" not in text
+    return unclosed or in_json or bool(_DANGLING.search(text[-12:]))

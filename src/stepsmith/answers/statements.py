@@ -25,6 +25,15 @@ class Statement(NamedTuple):
     final: bool = False
     """Marked as the final answer, so it outranks later statements that correct nothing."""
 
+    @property
+    def enclosed(self) -> bool:
+        return self.form in ("box", "field")
+
+    @property
+    def after(self) -> int:
+        """Where the response goes on: past a box or field, or past the marker of another form."""
+        return self.end if self.enclosed else self.begin
+
 
 _THINK = re.compile(
     r"<(/?)(?:think|thinking|thought|reasoning|scratchpad)>|\[(/?)THINK\]|<\|(?:begin|(end))_of_thought\|>"
@@ -38,7 +47,9 @@ _OTHER_ANCHOR = re.compile(_ANCHORS)
 _BRACE = re.compile(r"\\.|[{}]")
 _BOX_OPENING = re.compile(r" {0,3}\{| ([^\s$]{1,40})")
 _FIELD = re.compile(
-    r"""\\?["'] ?:\s{0,20}(?:"((?:[^"\\]|\\.)*+)"|'([^'\n]*+)'|(\[[^\]]{0,4000}+\]|[^\n}"]*+))""", re.S
+    r"""\\?["'] ?:\s{0,20}(?:"((?:[^"\\]|\\.)*+)"|'([^'\n]*+)'|".*()"""
+    r"""|(\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]|[^\n}"]*+))""",
+    re.S,
 )
 _TAG = re.compile(r">([^<]*+(?:<(?!/?(?:final_)?answer>)[^<]*+)*+)</(?:final_)?answer>", re.I)
 _LINK = re.compile(
@@ -60,11 +71,10 @@ _DISOWNED = re.compile(
     re.I,
 )
 _CHOSEN = re.compile(r"\b(?:correct|right|best|final|my|likely|plausible|appropriate|accurate) $", re.I)
-_TITLE = re.compile(
-    r"[ \t*#]{0,8}+(?:\d{1,2}[.):]\**[ \t]+\**[^\W\d]|\d{1,2}\.\d \**[A-Z]|[^\W\d]{2}|\r?\n|$)"
-)
-_SECTION = re.compile(r"[ \t*#]{0,8}+(?:\d{1,2}[.):]\**[ \t]+\**[^\W\d]|[A-Z]|\r?\n|$)")
-_LAST_LINE = re.compile(r"[^\n]{1,400}+\s*+\Z")
+_NUMBERED = r"\d{1,2}(?:[.):]\**[ \t]+\**[^\W\d]|(?:\.\d)? \**[A-Z][a-z])"
+_TITLE = re.compile(rf"[ \t*#]{{0,8}}+(?:{_NUMBERED}|[^\W\d]{{2}})")
+_SECTION = re.compile(rf"[ \t*#]{{0,8}}+(?:{_NUMBERED}|[A-Z]|breakdown|step|solution)")
+_LAST_LINE = re.compile(r"(?![ *]{0,8}\d{1,2}[.)] )[^\n]{1,400}+\s*+\Z")
 _HASHED_MARKER = re.compile(r"[^\n]{0,24}?answer", re.I)
 _BETWEEN_MARKER_AND_BOX = re.compile(r"[\s*$\\\[(:]*+[^\n.]{0,200}+[\s$\\\[(]*+")
 
@@ -103,18 +113,14 @@ def find_statements(text: str, kind: Kind) -> Iterator[Statement]:
             if statement.form == "box" and _BETWEEN_MARKER_AND_BOX.fullmatch(between):
                 statement = statement._replace(start=marker.start, final=True)
             else:
-                yield Statement(
-                    marker.form, marker.start, marker.begin, statement.start, between, marker.final
-                )
-        if statement.form in ("box", "field"):
+                yield Statement(marker.form, marker.start, marker.begin, statement.start, between, marker.final)
+        if statement.enclosed:
             marker = None
             yield statement
         else:
             marker = statement
     if marker is not None:
-        yield Statement(
-            marker.form, marker.start, marker.begin, len(text), text[marker.begin :], marker.final
-        )
+        yield Statement(marker.form, marker.start, marker.begin, len(text), text[marker.begin :], marker.final)
 
 
 def _statement_at(text: str, anchor: re.Match[str], kind: Kind) -> Statement | None:
@@ -130,11 +136,13 @@ def _statement_at(text: str, anchor: re.Match[str], kind: Kind) -> Statement | N
         title = (_SECTION if kind == "text" else _TITLE).match(text, end)
         if _HASHED_MARKER.match(text, end) or (title and not _LAST_LINE.match(text, end)):
             return None
+        if before.endswith("#") or (kind == "grid" and text.startswith("#", end)):
+            return None
         return Statement("hashes", start, end, end, "", final=not title)
-    if word in ("option", "choice") and not _CHOSEN.search(before[-16:]):
-        return None
     if field := _field(text, start, end, before):
         return field
+    if word in ("option", "choice") and not _CHOSEN.search(before[-16:]):
+        return None
     final = _FINAL.search(before[-20:])
     link = _LINK.match(text, end)
     if (link is None or link["heading"] is not None) and not (
@@ -170,9 +178,7 @@ def _field(text: str, start: int, end: int, before: str) -> Statement | None:
         value = field[field.lastindex or 0]
         if field[1] and "\\" in value:
             # Models write LaTeX into JSON unescaped, so only the escapes that cannot be LaTeX are undone.
-            value = re.sub(
-                r'\\(?:u[0-9a-fA-F]{4}|["\\/n])', lambda escape: json.loads(f'"{escape[0]}"'), value
-            )
+            value = re.sub(r'\\(?:u[0-9a-fA-F]{4}|["\\/n])', lambda escape: json.loads(f'"{escape[0]}"'), value)
             value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return Statement("field", start, end, field.end(), value.rstrip(", "), final=True)
     return None

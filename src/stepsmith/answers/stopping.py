@@ -8,17 +8,20 @@ from collections.abc import Sequence
 
 from stepsmith.answers.extraction import SECOND_THOUGHTS
 from stepsmith.answers.grids import leading_block
-from stepsmith.answers.prose import first_line
+from stepsmith.answers.prose import TAIL, first_line
 from stepsmith.answers.readers import read_statement
 from stepsmith.answers.statements import Statement, find_statements, line_before, spoken_spans
 from stepsmith.records import Choice, Kind
 
 _CONCLUDES = re.compile(
-    r"[\s*#]*(?:(?:so|therefore|thus|hence),? )?(?:the )?(?:correct |best )?|(?!\W*(?:step|\d+[.)] |- )).*\. The ",
+    r"[\s*#]*(?:(?:so|therefore|thus|hence),? )?(?:the )?(?:correct |best )?"
+    r"|(?!\W*(?:step|\d+[.)] )|\s*[-*] ).*\. The ",
     re.I,
 )
+_STEP = re.compile(r"\W*step \d|.*\?$", re.I)
+_MORE_TO_COME = re.compile(r"(?:[,:=]| or)$")
+_LIST_ITEM = re.compile(r"[-*•] |\d{1,2}[.)]|\\begin")
 _CLOSERS = re.compile(r"(?:\s{1,8}(?:\\\]|\$\$|```|\})[ \t]{0,8}(?=\r?\n))*")
-_NUMBERED = re.compile(r"[ *]*\d{1,2}[.):]\**\s*$")
 
 
 def answer_end(text: str, kind: Kind, choices: Sequence[Choice] = ()) -> int | None:
@@ -36,35 +39,41 @@ def _is_conclusion(text: str, statement: Statement) -> bool:
     if statement.final or statement.form in ("box", "hashes"):
         return statement.final
     before = line_before(text, statement.start)
-    earlier = text[max(0, statement.start - 200) : statement.start - len(before)].rstrip()
-    in_step = earlier.endswith("?") or re.match(r"\W*step \d", earlier.rpartition("\n")[2], re.I)
-    return bool(_CONCLUDES.fullmatch(before)) and not (in_step and statement.form == "label")
+    above = text[max(0, statement.start - 400) : statement.start - len(before)].rstrip().rpartition("\n")[2]
+    return bool(_CONCLUDES.fullmatch(before)) and not (statement.form == "label" and _STEP.match(above))
 
 
 def _end(text: str, statement: Statement, kind: Kind, choices: Sequence[Choice]) -> int | None:
-    enclosed = statement.form in ("box", "field")
-    if kind == "grid" and not enclosed:
+    if kind == "grid" and not statement.enclosed:
         block = leading_block(statement.text)
-        followed = statement.end < len(text) and "\n" in text[statement.begin + block.end : statement.end]
-        return statement.begin + block.end if block.rows and (block.closed or followed) else None
+        end = statement.begin + block.end
+        followed = statement.end < len(text) and "\n" in text[end : statement.end]
+        return end if block.rows and (block.closed or followed) else None
     line = first_line(statement.text)
-    stated = statement.end if enclosed else statement.begin + statement.text.find(line) + len(line)
-    end = text.find("\n", stated, stated + 400)
-    if end < 0 or SECOND_THOUGHTS.search(text, statement.begin, end):
+    stated = statement.end if statement.enclosed else statement.begin + statement.text.find(line) + len(line)
+    end = text.find("\n", stated, stated + TAIL)
+    if end < 0 or (not statement.enclosed and _may_go_on(statement, line, kind)):
         return None
-    if not enclosed:
-        below = "\n" in text[statement.begin : stated]
-        listed = below and re.match(r"[-*•] |\d{1,2}[.)] |\\begin", line)
-        if listed or line.endswith((",", ":", " or", "=")) or (below and kind == "choice" and len(line) > 5):
-            return None
-        if statement.form == "hashes" and (_NUMBERED.match(line) or (kind == "choice" and len(line) > 5)):
-            return None
-        statement = statement._replace(text=statement.text[: stated - statement.begin])
-    reading = read_statement(statement, kind, choices)
-    if reading is None or reading.value is None:
+    reading = read_statement(statement._replace(text=statement.text[: end - statement.begin]), kind, choices)
+    if reading is None or reading.value is None or SECOND_THOUGHTS.search(text, statement.begin, end):
         return None
-    marked_final = statement.final and statement.form != "phrase" and "\n" not in statement.text.lstrip(" *")
-    if not (reading.direct or enclosed or marked_final):
-        return None
+    # A whole sentence is an answer only on the line of a marker that is meant as the last one.
+    vouched = (
+        statement.final
+        and "\n" not in text[statement.begin : stated]
+        and _CONCLUDES.fullmatch(line_before(text, statement.start))
+    )
     closers = _CLOSERS.match(text, end)
-    return closers.end() if closers else end
+    return closers.end() if closers and (reading.direct or statement.enclosed or vouched) else None
+
+
+def _may_go_on(statement: Statement, line: str, kind: Kind) -> bool:
+    """Whether the line after a marker may be a heading, or the first of a list or of displayed mathematics."""
+    lead, _, rest = statement.text.partition(line) if line else ("", "", "")
+    if _MORE_TO_COME.search(line):
+        return True
+    if "\n" not in lead and statement.form != "hashes":
+        return False
+    displayed = kind == "math" and re.search(r"\\\[|\$\$", lead) and not re.search(r"\\\]|\$\$", line + rest)
+    lists_options = kind == "choice" and len(line) > 5 and not (statement.final and statement.form == "label")
+    return bool(displayed or lists_options or (_LIST_ITEM.match(line) and not re.match(r"\d+\.\d", line)))

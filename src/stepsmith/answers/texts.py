@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 from stepsmith.answers.prose import (
     NO_ANSWER,
-    REFUSAL,
     Reading,
-    closing_sentences,
     first_line,
+    last_reading,
     plain,
     sentences,
 )
@@ -28,6 +27,11 @@ _VERB = re.compile(
 _ARTICLE = re.compile(r"^(?:the|an?) (?=\w\w)", re.I)
 _CONNECTIVE = re.compile(r"^(?:so|therefore|thus|hence|finally)\b,? ", re.I)
 _REASON = re.compile(r",? (?:because|since|which|as it|as the)\b|, (?:not|as)\b| \(| [-–—] ")
+_YES_OR_NO = re.compile(r"[\s*]{0,8}(yes|no)\**(?:[.!]|, (?!yes\b|no\b|wait\b))", re.I)
+_IDENTIFIED = re.compile(r"(?!(?:it|that|this|he|she) )(\w+) (?:is|was) (?:the \w|\w+['’]s \w)", re.I)
+_PREAMBLE = re.compile(
+    r"as follows$|let(?: me|['’]s| us) (?:think|see|work|solve|start|break|analy)|to (?:find|solve) "
+)
 _DOUBT = re.compile(r"\b(?:or|not|neither)\b|n['’]t\b", re.I)
 
 
@@ -44,24 +48,27 @@ def read(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
     parts = sentences(plain(line))
     # A full stop inside a name, as in "J. Smith", ends nothing.
     value = normal(parts[0] if parts and len(parts[0].rpartition(" ")[2]) > 2 else " ".join(parts))
-    if value is None:
+    if value is None or _PREAMBLE.match(value):
         return None
-    return Reading(value, written, direct=not _VERB.search(value))
+    return Reading(value, written, direct=not _VERB.search(value) and value.split(",")[0].count(" ") < 4)
 
 
 def read_unmarked(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
-    """What the last sentence asserts: "red" for "The colour is red."."""
-    for sentence in closing_sentences(text)[:1]:
-        stressed = [bold or quoted for bold, quoted in _STRESSED.findall(sentence)]
-        closes = stressed and sentence.rstrip(_PUNCTUATION).endswith(stressed[-1].rstrip(_PUNCTUATION))
-        sure = not _DOUBT.search(_REASON.split(sentence)[0])
-        if not sure or REFUSAL.search(sentence):
-            return NO_ANSWER
-        alone = len(stressed) == 1 and (closes or "**" in sentence)
-        written = gist(plain(stressed[0] if alone else sentence)).strip(_PUNCTUATION)
-        if value := normal(written):
-            return Reading(value, written, direct=False)
-    return None
+    """A yes or no that opens the response, or what its last sentence asserts: "red" for "It is red."."""
+    if verdict := _YES_OR_NO.match(text):
+        return Reading(verdict[1].lower(), verdict[1])
+    return last_reading(text, _asserted)
+
+
+def _asserted(sentence: str, before: str) -> Reading | None:
+    if _DOUBT.search(_REASON.split(sentence)[0]) and not _YES_OR_NO.match(_CONNECTIVE.sub("", sentence)):
+        return NO_ANSWER
+    stressed = [bold or quoted for bold, quoted in _STRESSED.findall(sentence)]
+    closes = stressed and sentence.rstrip(_PUNCTUATION).endswith(stressed[-1].rstrip(_PUNCTUATION))
+    alone = len(stressed) == 1 and (closes or "**" in sentence)
+    written = gist(plain(stressed[0] if alone else sentence)).strip(_PUNCTUATION)
+    value = normal(written)
+    return Reading(value, written, direct=False) if value else None
 
 
 def normal(answer: str, choices: Sequence[Choice] = ()) -> str | None:
@@ -77,17 +84,13 @@ def normal(answer: str, choices: Sequence[Choice] = ()) -> str | None:
 def gist(sentence: str) -> str:
     """The part of a sentence that answers: what follows its last verb, or the name that it identifies."""
     clause = _CONNECTIVE.sub("", sentence.strip())
-    verbs = list(_VERB.finditer(clause))
-    if reason := _REASON.search(
-        clause, verbs[0].end() if clause.lower().startswith("since") and verbs else 0
-    ):
+    if opening := _YES_OR_NO.match(clause) or _IDENTIFIED.match(clause):
+        return opening[1]
+    if reason := _REASON.search(clause):
         clause = clause[: reason.start()]
-        verbs = [verb for verb in verbs if verb.end() <= len(clause)]
+    verbs = list(_VERB.finditer(clause))
     if verbs and not _DOUBT.search(clause):
-        subject, rest = clause[: verbs[-1].start()].strip(), clause[verbs[-1].end() :]
-        named = " " not in subject and subject.lower() not in ("", "it", "that", "this", "they", "he", "she")
-        identifies = verbs[-1][0].strip() in ("is", "was") and re.match(r"the \w|\w+['’]s \w", rest)
-        clause = subject if named and identifies else rest
+        clause = clause[verbs[-1].end() :]
     return _ARTICLE.sub("", clause)
 
 
