@@ -10,9 +10,7 @@ from stepsmith.records import SPLITS, Problem, Split
 @click.command()
 @click.argument("name", metavar="TASK")
 @click.option("--count", type=int, required=True, help="How many problems.")
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help=".parquet or .jsonl"
-)
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help=".parquet or .jsonl")
 @click.option("--seed", default=0, show_default=True)
 @click.option("--split", type=click.Choice(SPLITS), default="train", show_default=True)
 @click.option("--level", type=int, help="[default: the task's first]")

@@ -122,9 +122,7 @@ class _Stream:
 def _distinct(stream: _Stream, wanted: int, workers: int) -> Iterator[Problem]:
     census = Census()
     questions: set[int] = set()
-    candidates = (
-        _in_parallel(stream, workers) if workers > 1 else (stream.candidate(i, census) for i in count_from())
-    )
+    candidates = _in_parallel(stream, workers) if workers > 1 else (stream.candidate(i, census) for i in count_from())
     with closing(candidates):
         for index, candidate in enumerate(candidates):
             if candidate and candidate.fingerprint in census:
@@ -152,8 +150,7 @@ def _distinct(stream: _Stream, wanted: int, workers: int) -> Iterator[Problem]:
 def _verified(stream: _Stream, fingerprint: str, draw: Draw, solution: Solution) -> Problem:
     if solution.answer != draw.answer:
         raise UserError(
-            f"{stream}: `draw` answers {draw.answer!r} but `solve` answers {solution.answer!r} to:\n"
-            f"{draw.question}"
+            f"{stream}: `draw` answers {draw.answer!r} but `solve` answers {solution.answer!r} to:\n{draw.question}"
         )
     return Problem(
         id=f"{stream.task.name}-{stream.level}-{stream.split}-{fingerprint[:16]}",

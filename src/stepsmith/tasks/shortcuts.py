@@ -16,10 +16,7 @@ def shortcut_baselines(problems: Sequence[Problem]) -> dict[str, float]:
     if any(frames for frames, _ in shown):
         # A fixed choice of frame may count from the first or from the last.
         copies = Counter(
-            place
-            for frames, answer in shown
-            for place in range(-len(frames), len(frames))
-            if frames[place] == answer
+            place for frames, answer in shown for place in range(-len(frames), len(frames)) if frames[place] == answer
         )
         hits["copying a frame shown"] = max(copies.values(), default=0)
     return {name: right / len(problems) for name, right in hits.items()}

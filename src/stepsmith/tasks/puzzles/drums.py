@@ -10,9 +10,9 @@ from stepsmith.tasks.task import Draw, Solution, Unsolvable, only, worked
 
 _OVERLAP = 2
 _RULES = (
-    "A drum has a ring of {size} cells round it. Each window shows neighbouring cells, from left to right. The "
-    "windows are listed in no particular order, but together they go once round the drum: each starts further "
-    f"on than the one before it, and shares at least {_OVERLAP} cells with it."
+    "A drum has a ring of {size} cells round it. Each window shows neighbouring cells, from left to right. "
+    "The windows are listed in no particular order, but together they go once round the drum: each "
+    f"starts further on than the one before it, and shares at least {_OVERLAP} cells with it."
 )
 _ASK = "Write the whole ring once, starting with window 1, with spaces between cells."
 SIZE = re.compile(r"A drum has a ring of (\d+) cells")
@@ -56,9 +56,7 @@ class _Link(NamedTuple):
     shared: int
 
 
-def _chains(
-    windows: list[str], size: int, strip: str, chain: list[_Link]
-) -> Iterator[tuple[str, list[_Link]]]:
+def _chains(windows: list[str], size: int, strip: str, chain: list[_Link]) -> Iterator[tuple[str, list[_Link]]]:
     """Every way to lay the unused windows after `strip` so that it runs into its own start."""
     width = len(windows[0])
     unused = sorted(set(range(1, len(windows))) - {link.window for link in chain})
@@ -83,6 +81,4 @@ def solve(question: str, size: int) -> Solution:
         overlap, rest = windows[n][:shared], windows[n][shared:]
         steps.append(f"Window {n + 1} starts with {' '.join(overlap)} and adds {' '.join(rest)}")
     steps.append(f"The last cells, {' '.join(strip[size:])} are the start of window 1 again, so drop them.")
-    return worked(
-        f"Join windows where they overlap, until the ring of {size} cells closes.", steps, answer, answer
-    )
+    return worked(f"Join windows where they overlap, until the ring of {size} cells closes.", steps, answer, answer)

@@ -58,9 +58,7 @@ def _symmetries(size: int) -> list[Shuffle]:
 @cache
 def _shift(size: int, down: int, right: int) -> Shuffle:
     ways = ((down, "down", "up"), (right, "right", "left"))
-    parts = [
-        f"{abs(cells)} {forwards if cells > 0 else backwards}" for cells, forwards, backwards in ways if cells
-    ]
+    parts = [f"{abs(cells)} {forwards if cells > 0 else backwards}" for cells, forwards, backwards in ways if cells]
     name = f"shift {' and '.join(parts)}" if parts else "change nothing"
     return _shuffle(size, name, [(r + down, c + right) for r, c in product(range(size), repeat=2)])
 
@@ -76,10 +74,7 @@ def draw(rng: Random, level: int) -> Draw | None:
     # A move that undoes itself only repeats frames unless another comes between.
     symmetries = _symmetries(size) if count == 2 else _symmetries(size)[:2]
     shifts = [shift for shift in product(range(-furthest, furthest + 1), repeat=2) if any(shift)]
-    moves = [
-        rng.choice(symmetries) if rng.random() < 0.5 else _shift(size, *rng.choice(shifts))
-        for _ in range(count)
-    ]
+    moves = [rng.choice(symmetries) if rng.random() < 0.5 else _shift(size, *rng.choice(shifts)) for _ in range(count)]
     first = scatter(rng, size * size, rng.choices(FOREGROUND, k=symbols))
     return pose(_RULES, Layout(size, size), play(first, moves, 2 * count + 1))
 

@@ -54,9 +54,7 @@ def advance(world: World, places: Places, velocities: Sequence[Vector]) -> Step 
     size, walls, pull = world
     targets, after = [], []
     for place, velocity in zip(places, velocities, strict=True):
-        target, rebound = zip(
-            *[travel(x, v, size, walls) for x, v in zip(place, velocity, strict=True)], strict=True
-        )
+        target, rebound = zip(*[travel(x, v, size, walls) for x, v in zip(place, velocity, strict=True)], strict=True)
         targets.append(target)
         after.append(rebound)
 
@@ -89,6 +87,16 @@ def simulate(world: World, places: Places, velocities: Sequence[Vector]) -> Iter
     while step:
         yield step
         step = advance(world, step.places, step.velocities)
+
+
+def wall_hits(world: World, before: Step, after: Step) -> list[int]:
+    """The bodies that bounce or wrap round between two steps."""
+    stopped = [body for pair in after.collisions for body in pair]
+    return [
+        body
+        for body, move in enumerate(zip(before.places, before.velocities, strict=True))
+        if body not in stopped and not all(0 <= x < world.size for x in map(add, *move))
+    ]
 
 
 def fits(size: int, walls: Walls, seen: Sequence[Places]) -> Iterator[tuple[World, list[Step]]]:

@@ -158,8 +158,8 @@ def _variations(dimensions: int) -> Variations:
         count += prod(map(len, sentences)) * comb(fewest, marks) * _SHORTEST_WORD**marks * len(SYMBOLS)
     return Variations(
         count,
-        "Texts at level 5, at least: wordings of every rule, times symbols, times choices of words and letters, "
-        "as if each text had its fewest long words and each of those had five letters.",
+        "Texts at level 5, at least: wordings of every rule, times symbols, times choices of words and "
+        "letters, as if each text had its fewest long words and each of those had five letters.",
     )
 
 

@@ -57,7 +57,6 @@ def readings(damaged: str) -> Iterator[tuple[str, Meaning]]:
     """Every sentence, with its meaning, that becomes `damaged` when letters are replaced by symbols."""
     for sentence, meaning in _by_shape().get(tuple(map(len, damaged.split())), ()):
         if sentence == damaged or all(
-            seen == true or (seen in SYMBOLS and true.isalpha())
-            for seen, true in zip(damaged, sentence, strict=False)
+            seen == true or (seen in SYMBOLS and true.isalpha()) for seen, true in zip(damaged, sentence, strict=False)
         ):
             yield sentence, meaning

@@ -7,20 +7,19 @@ from random import Random
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from stepsmith.tasks.puzzles.frames import BACKGROUNDS, FOREGROUND, Layout, pose, read_frames
+from stepsmith.tasks.puzzles.accounts import complexity, explain, track
+from stepsmith.tasks.puzzles.frames import BACKGROUNDS, FOREGROUND, pose, read_frames
 from stepsmith.tasks.puzzles.motion import (
     PULLS,
-    Places,
-    Step,
-    Vector,
     Walls,
     World,
     fits,
     simulate,
     travel,
+    wall_hits,
 )
 from stepsmith.tasks.puzzles.scenes import UNSEEN, Scene, layout_of, read_scene
-from stepsmith.tasks.task import Ambiguous, Draw, Solution, Task, Variations, only, worked
+from stepsmith.tasks.task import Ambiguous, Draw, Solution, Task, Variations, only
 
 _SETTINGS = {
     1: "Bodies move along a fixed floor.",
@@ -30,13 +29,13 @@ _SETTINGS = {
 }
 _STEADY = "Each keeps its own velocity and hits nothing."
 _MOTION = (
-    "Each starts with its own velocity, from -3 to 3 cells a step{each_axis}. In a step every body moves by its "
-    "velocity; then one fixed pull (-1, 0 or 1{each_axis}) is added to every velocity. {walls} Two bodies that "
-    "would {meet} stay where they are for that step and swap velocities instead."
+    "Each starts with its own velocity, from -3 to 3 cells a step{each_axis}. In a step every body "
+    "moves by its velocity; then one fixed pull (-1, 0 or 1{each_axis}) is added to every velocity. "
+    "{walls} Two bodies that would {meet} stay where they are for that step and swap velocities instead."
 )
 _WALLS: dict[Walls, str] = {
-    "reflect": "Walls reflect: a body that would go 2 cells past the last cell lands 2 cells short of it, and "
-    "its velocity towards that wall reverses.",
+    "reflect": "Walls reflect: a body that would go 2 cells past the last cell lands 2 cells short of it, "
+    "and its velocity towards that wall reverses.",
     "wrap": "Walls wrap: a body that leaves one end comes back at the other.",
 }
 
@@ -110,20 +109,8 @@ def _starts(rng: Random, world: World, level: _Level, steady: bool) -> list[list
     if level.collides:
         steps = rng.randint(2, level.shown)
         for along, pull in zip(starts, world.pull, strict=True):
-            along[:2] = rng.choices(
-                rng.choice(_arrivals(world.size, world.walls, pull, steps, level.fastest)), k=2
-            )
+            along[:2] = rng.choices(rng.choice(_arrivals(world.size, world.walls, pull, steps, level.fastest)), k=2)
     return starts
-
-
-def _reaches_wall(world: World, place: Vector, velocity: Vector) -> bool:
-    return any(not 0 <= x + v < world.size for x, v in zip(place, velocity, strict=True))
-
-
-def _wall_hits(world: World, before: Step, after: Step) -> list[int]:
-    stopped = [body for pair in after.collisions for body in pair]
-    moves = enumerate(zip(before.places, before.velocities, strict=True))
-    return [body for body, move in moves if body not in stopped and _reaches_wall(world, *move)]
 
 
 def draw(dimensions: int, rng: Random, number: int) -> Draw | None:
@@ -143,27 +130,29 @@ def draw(dimensions: int, rng: Random, number: int) -> Draw | None:
         return None
     if any(set(before.collisions) & set(after.collisions) for before, after in pairwise(history)):
         return None  # Bodies that jam against each other show nothing of their velocities.
-    if number == 2 and not any(_wall_hits(world, *steps) for steps in pairwise(history)):
+    if number == 2 and not any(wall_hits(world, *steps) for steps in pairwise(history)):
         return None
 
     layout = layout_of(dimensions, world.size)
-    if steady and dimensions == 1:
-        # Tiles tell a small model where a body is; it cannot count a run of identical cells.
-        floor = (BACKGROUNDS * world.size)[: world.size]
-    else:
-        floor = rng.choice(BACKGROUNDS) * layout.cells
     bodies = "".join(rng.sample(ascii_uppercase if steady else FOREGROUND, level.bodies))
+    floor = rng.choice(BACKGROUNDS) * layout.cells
+    laws = _STEADY if steady else _laws(dimensions, world.walls)
+    if steady and dimensions == 1:
+        # A small model cannot count cells. So the first level counts for it, and tiles break up long runs.
+        floor = (BACKGROUNDS * world.size)[: world.size]
+        seen = [step.places for step in history[:-1]]
+        hints = [f"{bodies[n]} is in {track(seen, n)}" for n in sorted(range(level.bodies), key=places.__getitem__)]
+        laws += f" There are {world.size} cells. {'; '.join(hints)}."
     scene = Scene(dimensions, world.size, floor, bodies)
-    laws = _MOTION.format(
+    frames = [scene.paint(step.places) for step in history]
+    return pose(f"{_SETTINGS[dimensions]} {laws}", layout, frames, " (top | front | side)" * (dimensions == 3))
+
+
+def _laws(dimensions: int, walls: Walls) -> str:
+    return _MOTION.format(
         each_axis=" along each axis" if dimensions > 1 else "",
-        walls=_WALLS[world.walls],
+        walls=_WALLS[walls],
         meet="land on one cell" if dimensions > 1 else "meet or pass each other",
-    )
-    return pose(
-        f"{_SETTINGS[dimensions]} {_STEADY if steady else laws}",
-        layout,
-        [scene.paint(step.places) for step in history],
-        " (top | front | side)" if dimensions == 3 else "",
     )
 
 
@@ -175,64 +164,9 @@ def solve(dimensions: int, question: str) -> Solution:
     ending = only(history[-1].places if len(history) > len(seen) else None for _, history in checked)
     if ending is None:
         raise Ambiguous("three bodies collide in the last step")
-    frame = scene.paint(ending)
-    if UNSEEN in frame:
+    if UNSEEN in scene.paint(ending):
         raise Ambiguous("a body uncovers floor that no frame shows")
-    simplest = min(found, key=lambda fit: _complexity(*fit))
-    return _explain(scene, layout, seen, *simplest, layout.render(frame))
-
-
-def _complexity(world: World, history: list[Step]) -> int:
-    events = (
-        len(_wall_hits(world, before, after)) + len(after.collisions) for before, after in pairwise(history)
-    )
-    return sum(map(abs, world.pull)) + sum(events)
-
-
-def _cell(place: Vector) -> str:
-    return str(place[0] + 1) if len(place) == 1 else f"({', '.join([str(x + 1) for x in place])})"
-
-
-def _signed(vector: Vector) -> str:
-    parts = ", ".join([f"{x:+}" if x else "0" for x in vector])
-    return parts if len(vector) == 1 else f"({parts})"
-
-
-def _explain(
-    scene: Scene, layout: Layout, seen: list[Places], world: World, history: list[Step], answer: str
-) -> Solution:
-    names = scene.bodies
-    tracks = [", ".join([_cell(places[body]) for places in seen]) for body in range(len(names))]
-    events = [(_wall_hits(world, before, after), after.collisions) for before, after in pairwise(history)]
-    axes = "" if scene.dimensions == 1 else f" as ({', '.join('xyz'[: scene.dimensions])})"
-    conclusion = answer if layout.rows == 1 else "Draw each body in its new cell."
-    if _complexity(world, history) == 0:
-        ends = zip(names, tracks, history[-1].places, strict=True)
-        steps = [f"{name}: {track}, next {_cell(place)}" for name, track, place in ends]
-        return worked(f"Follow each body{axes}, counting cells from 1.", steps, conclusion, answer)
-
-    steps = [
-        f"Body {name} is seen at {track}, which fits a first velocity of {_signed(velocity)}."
-        for name, track, velocity in zip(names, tracks, history[0].velocities, strict=True)
-    ]
-    steps.append(f"The pull is {_signed(world.pull)}.")
-    verb = "bounces" if world.walls == "reflect" else "wraps round"
-    for number, ((hits, collisions), step) in enumerate(zip(events, history[1:], strict=True), 1):
-        happened = [f"{names[body]} {verb}" for body in hits]
-        happened += [f"{names[a]} and {names[b]} collide, stay put and swap" for a, b in collisions]
-        if number < len(seen):
-            state = [
-                f"{name} has velocity {_signed(v)}" for name, v in zip(names, step.velocities, strict=True)
-            ]
-        else:
-            state = [f"{name} is at {_cell(place)}" for name, place in zip(names, step.places, strict=True)]
-        steps.append(
-            f"Into frame {number + 1}: {'; '.join([*happened, 'then ' * bool(happened) + ', '.join(state)])}."
-        )
-    breakdown = (
-        f"Read each body's cells{axes}, counting from 1. Fit velocities and pull, then go one step on."
-    )
-    return worked(breakdown, steps, conclusion, answer)
+    return explain(scene, *min(found, key=lambda fit: complexity(*fit)))
 
 
 def _variations(dimensions: int) -> Variations:
@@ -240,7 +174,7 @@ def _variations(dimensions: int) -> Variations:
     namings = perm(len(FOREGROUND), level.bodies) // perm(level.bodies)
     return Variations(
         len(BACKGROUNDS) * namings * perm(level.sizes[-1] ** dimensions, level.bodies),
-        "First frames at level 5, in the largest size: backgrounds, times sets of symbols, times their cells.",
+        "First frames of the largest size at level 5: backgrounds, times sets of symbols, times their cells.",
     )
 
 

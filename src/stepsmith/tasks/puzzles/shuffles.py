@@ -47,9 +47,7 @@ def solve_shuffles(
         for n, (frame, taken) in enumerate(zip(frames, steps_taken(frames, move, other), strict=False), 1)
     ]
     steps.append(f"Next is the move from {last - 2} to {last - 1} again. In frame {last}:")
-    steps += [
-        journey(frames[-1], cell, move) for cell, mark in enumerate(frames[-1]) if mark not in BACKGROUNDS
-    ]
+    steps += [journey(frames[-1], cell, move) for cell, mark in enumerate(frames[-1]) if mark not in BACKGROUNDS]
     return worked(
         f"Write cells as {axes}, counting from 1. Find each move, then make the next one on frame {last}.",
         steps,

@@ -13,9 +13,9 @@ from stepsmith.tasks.puzzles.shuffles import Shuffle, solve_shuffles
 from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable, Variations
 
 _RULES = (
-    "A cube of cells is shown as slices side by side, from its front slice on the left to its back slice on the "
-    f"right, all seen from the front. {TWO_MOVES} A move turns the whole cube by a quarter or a half about one "
-    "of its three axes."
+    "A cube of cells is shown as slices side by side, from its front slice on the left to its back slice "
+    f"on the right, all seen from the front. {TWO_MOVES} A move turns the whole cube by a quarter or "
+    "a half about one of its three axes."
 )
 # The faces that a turn about each axis passes through, and the two coordinates that it mixes. A cell's
 # coordinates are (row, slice, column), which is their order in the text.
@@ -92,7 +92,7 @@ TASKS = (
         solve,
         variations=Variations(
             scatterings(_LEVELS[5].size ** 3, _LEVELS[5].symbols),
-            "First frames of a cube at level 5: backgrounds, times choices of cells, times a symbol for each.",
+            "First frames of cubes at level 5: backgrounds, times choices of cells, times a symbol for each.",
         ),
     ),
 )

@@ -76,9 +76,7 @@ _LEVELS = {
 def _draw_first_level(rng: Random) -> Draw | None:
     """Distinct letters with short gaps: a small model can copy those, but cannot count a long run."""
     width, background = rng.choice(_FIRST_WIDTHS), rng.choice(BACKGROUNDS)
-    first = "".join(
-        [rng.choice((letter, letter, background)) for letter in rng.sample(ascii_uppercase, width)]
-    )
+    first = "".join([rng.choice((letter, letter, background)) for letter in rng.sample(ascii_uppercase, width)])
     if background not in first or background * 3 in first * 2:
         return None
     return pose(_SLIDES, Layout(1, width), play(first, [Move(None, rng.choice((-1, 1)))], 3))
