@@ -20,24 +20,26 @@ _TOKEN = re.compile(r"(?<![\w.])-?\d++(?:[.,]\d++)*+(?!\w)|\w++(?:['’]\w++)?|[
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _ARTICLES = ("a", "an", "the")
 _OPENING = re.compile(
-    r"(?:[\s*_\"'“(\[{<$:>#-]|\b(?:option|choice|letter|number|answer|therefore|thus|clearly|probably|likely|"
-    r"most|definitely|indeed|actually|still|either|both|an?|the)\b){0,16}",
+    r"(?:[\s*_\"'“(\[{<$:>#-]|\b(?:option|choice|letter|number|answer|therefore|thus|clearly|probably|"
+    r"likely|most|definitely|indeed|actually|still|either|both|an?|the)\b){0,16}",
     re.I,
 )
 _NAMED = re.compile(r"\b(?:option|choice|letter|answer)s? [(\[]?$", re.I)
 _CUED = re.compile(
-    r"(?:\b(?:is|be|it['’]s|choose|pick|select|with|say|guess|so|therefore|thus|hence|leaves|not|n?or|and|but|"
-    r"than|either|neither|both|only|maybe|perhaps|possibly|matches|gives|get|prefer|for|to)|[,:/&→])[ *\"']{0,3}$",
+    r"(?:\b(?:is|be|it['’]s|choose|pick|select|with|say|guess|think|believe|prefer|so|therefore|thus|hence|"
+    r"leaves|leaving|out|not|n?or|and|but|than|n?either|both|only|maybe|perhaps|possibly|matches|gives|get|"
+    r"for|to)|[,:/&→])[ *\"']{0,3}$",
     re.I,
 )
 _NOT_AN_ARTICLE = re.compile(
-    r"(?! [a-z]| \d)| (?:is|was|because|since|as|and|n?or|but|which|seems|fits|matches|would|does|has|for|not|"
-    r"given|due|based|after|if|when|(?:al)?though|so|with|in|on|from|that|th(?:e|is)|here|considering|rather)\b"
+    r"(?! [a-z]| \d)| (?:is|was|because|since|as|and|n?or|but|which|seems|fits|matches|would|does|has|for|"
+    r"not|given|due|based|after|if|when|(?:al)?though|so|with|in|on|from|that|th(?:e|is)|here|rather)\b"
 )
 _NOT_A_PRONOUN = re.compile(r"(?! [a-z])| (?:is|because|since|and|or)\b")
 _DENIED_BEFORE = re.compile(
-    r"(?:\bnot|n['’]t|\bcannot|\bneither|\bnor|\bthan|instead of|\bunlike|rules? out|ruling out|eliminat\w{1,3}|"
-    r"tempted by|\bexcept)(?: (?:be|an?|the|option|choice|by)){0,3} [(\[\"']?$",
+    r"(?:\bnot|n['’]t|\bcannot|\bneither|\bnor|\bthan|instead of|\bunlike|rul(?:es?|ing) out|tempted by|"
+    r"eliminat\w{1,3}|\bexcept)(?: (?:be|an?|the|options?|choices?|by)){0,3}"
+    r"(?:(?: \w,){0,3} \w,? (?:and|or)|(?: \w,){1,3}(?= \w*$)(?<!not \w,))? [(\[\"']?$",
     re.I,
 )
 _DENIED_AFTER = re.compile(
@@ -60,7 +62,8 @@ _JOINED = re.compile(
     re.I,
 )
 _GLOSS = re.compile(r"[)\]*.:,\s(\"'$–—-]{0,6}(?:(?:an?|the) )?", re.I)
-_REASON = re.compile(r"\b(?:because|since|while|whereas|although|unlike)\b")
+_REASON = re.compile(r"\b(?:because|since|while|whereas|although|unlike)\b|, and (?:it|they|we)\b")
+_BRACKETED_LABEL = re.compile(r"\((?:option |choice )?\w\)")
 _STEP = re.compile(r"^\s*\d{1,2}[.)] ")
 _NONE = re.compile(r"\W{0,4}(?:none|neither|all) of\b|\W{0,4}none\W{0,4}$", re.I)
 
@@ -226,6 +229,8 @@ def _in_sentence(sentence: str, choices: Sequence[Choice]) -> Reading | None:
     mentions = _upheld(sentence, choices)
     if not mentions:
         return None
+    if len(labels := list(_BRACKETED_LABEL.finditer(sentence))) == 1:
+        mentions = [m for m in mentions if m.start < labels[0].end() and m.end > labels[0].start()] or mentions
     if reason := _REASON.search(sentence, mentions[0].end):
         mentions = [mention for mention in mentions if mention.start < reason.start()]
     if conclusion := re.search(r"\b(?:so|therefore|thus|hence)\b", sentence[mentions[0].end :]):

@@ -18,22 +18,25 @@ _ADMISSION = (
 )
 _RETRACTION = re.compile(rf"\b(?:{_ADMISSION})\b", re.I)
 SECOND_THOUGHTS = re.compile(
-    rf"\b(?:{_ADMISSION}|wait|hold on|actually|sorry|corrected|on (?:reflection|second thoughts?)|mistake|"
-    r"re(?:consider|calculat|comput|think|check|vis)\w{0,6}|hmm|no,|I meant?)(?!\w)",
+    rf"\b(?:{_ADMISSION}|wait|hold on|actually|sorry|corrected|updated|on (?:reflection|second thoughts?)|"
+    r"mistake|but the correct|re(?:consider|calculat|comput|think|check|vis)\w{0,6}|hmm|no,|I meant?)(?!\w)",
     re.I,
 )
 _REPLACEMENT = re.compile(
     r"\b(?:(?:it|that) should (?:be|have been)|make that|I meant?|(?:it is|it['’]s|is) (?:actually|really)|"
-    r"(?:actually|wait|no|sorry)[,.!]? it(?: is|['’]s)|change (?:it|that|my answer) to|correction:)(?= )",
+    r"(?:actually|wait|no|sorry)[,.!]? it(?: is|['’]s)|change (?:it|that|my answer) to|correction:|"
+    r"the correct (?:total|value|result|number|one) is)(?= )",
     re.I,
 )
 _END_OF_TURN = re.compile(r"<\|(?:im_end|im_start|endoftext|eot_id|end|user)\|>|</s>|<end_of_turn>|\[INST\]")
 _NEXT_QUESTION = re.compile(
     r"(?:\n[ \t#*\[>]{0,8}| (?<=[.\d] )(?=Q))(?:(?:Next|New|Another|Practice|Follow-up|Bonus|Similar) )?"
-    r"(?:[Qq]uestion|QUESTION|[Pp]roblem|Q|Exercise|Example|Puzzle|User|USER|user|Human|Instruction|Input)"
-    r" ?#?\d{0,3}[*\]]{0,2}(?:[:.]|\r?\n)"
+    r"(?:[Qq]uestion|QUESTION|[Pp]roblem|Q(?=\d{0,3}\**:)|Exercise|Example|Puzzle|Task|Instruction|Input"
+    r"|User|USER|user|Human) ?#?\d{0,3}[*\]]{0,2}(?:[:.]|\r?\n)"
 )
-_ASKS = re.compile(r"\b(?:[Hh]ow (?:many|much|long|old|far)|What|Which|Who)\b[^.?\n]{3,300}+\?")
+_ASKS = re.compile(r"\b(?:how (?:many|much|long|old|far)|what|which|who)\b[^.?\n]{3,300}+\?", re.I)
+_REDOES = re.compile(r"\b(?:actually|re(?:calculat|comput|do))", re.I)
+_CONFIRMS = re.compile(r"\b(?:yes|correct|right|checks out|matches|confirm|consistent|same|indeed)", re.I)
 _CONCLUDED = re.compile(r"\d ?[-+*/x×÷] ?\$?\d[^=\n]{0,40}=|\b(?:So|Therefore|Thus)\b")
 _OR = re.compile(r"[\s$\\()\[\],*]{0,12}(?:\w{1,12},? ){0,2}?\(?(?:or|maybe|possibly)\b[^.\n=]{0,24}")
 _AND = re.compile(r"[\s$\\()\[\]*]{0,8}(?:,|,? ?and|,? ?or)[\s$\\()\[\]*]{0,8}")
@@ -69,7 +72,7 @@ def find_answer(response: str, kind: Kind, choices: Sequence[Choice]) -> Reading
         else:
             since = text[seen : statement.start]
             doubted = doubted or bool(SECOND_THOUGHTS.search(since))
-            if _NEXT_QUESTION.search(since) or (held.statement.final and not doubted and _ASKS.search(since)):
+            if _NEXT_QUESTION.search(since) or (not doubted and _asks_anew(since, held, kind)):
                 return _last_word(text[: statement.start], held, kind, choices)
         seen = statement.start
         reading = read_statement(statement, kind, choices)
@@ -120,13 +123,25 @@ def _before_next_question(text: str, end: int, kind: Kind, choices: Sequence[Cho
     if reading is None or reading.value is None or before.rstrip().rpartition("\n")[2].lstrip()[:2] in ("- ", "* "):
         return None
     if kind != "number":
-        return reading if reading.direct or (kind == "choice" and "\n" not in before.strip()) else None
+        alone = "\n" not in before.strip() and "?" in after
+        return reading if (reading.direct or alone if kind == "choice" else reading.direct and alone) else None
     known = {numeral.value for numeral in find_numerals(before[-TAIL:])}
     brings_numbers = any(numeral.value not in known for numeral in find_numerals(after.partition("?")[0]))
     builds_on_it = any(numeral.value == reading.value for numeral in find_numerals(after))
     stands_alone = before.endswith("\n") and re.match(r"[^?\n]+\. [A-Z]", after)
     concluded = reading.direct or stands_alone or _CONCLUDED.search(before[-TAIL:])
     return reading if concluded and brings_numbers and not builds_on_it else None
+
+
+def _asks_anew(since: str, held: _Held, kind: Kind) -> bool:
+    """Whether an unlabelled question after an answer is another problem, rather than the next step."""
+    if "?" not in since or not _ASKS.search(since):
+        return False
+    paragraph = since.partition("\n\n")[2]
+    if kind == "number" and not held.statement.final:
+        values = [numeral.value for numeral in find_numerals(paragraph[:TAIL])]
+        return len(values) > 1 and held.reading.value not in values
+    return held.statement.final or (kind == "choice" and bool(re.search(r"\?\s+\(?[A1][.)] ", paragraph)))
 
 
 def _joined(text: str, held: _Held, new: _Held, kind: Kind) -> Reading | None:
@@ -170,4 +185,9 @@ def _last_word(text: str, held: _Held, kind: Kind, choices: Sequence[Choice]) ->
         said = READERS[kind].read(after[replacement.end() :], choices)
         if said and said.value and said.direct and (kind != "text" or _RETRACTION.search(after)):
             return said
-    return (_unmarked(after, kind, choices) or NO_ANSWER) if _RETRACTION.search(after) else held.reading
+    if _RETRACTION.search(after):
+        return _unmarked(after, kind, choices) or NO_ANSWER
+    redone = _REDOES.search(after) and not _CONFIRMS.search(after)
+    if redone and (conclusion := re.search(r"\b(?:So|Therefore|Thus)\b.*\Z", after[doubt.end() :])):
+        return _unmarked(conclusion[0], kind, choices) or held.reading
+    return held.reading

@@ -14,7 +14,8 @@ Grader = Callable[[str, str], bool]
 """A user's function of (the answer as the response wrote it, the gold answer)."""
 
 _PLAIN_NUMBER = re.compile(
-    r"[-+−]?[$€£¥₹]?-?(?:(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}|/[1-9]\d*| ?%)?"
+    r"[-+−]?[$€£¥₹]?-?(?:(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?|\.\d+)"
+    r"(?:[eE][-+]?\d{1,3}|/[1-9]\d*| ?%)?"
 )
 _LATEX = re.compile(r"\\[a-zA-Z]{2}|[\w)}]\^[\w{(-]|^\$.+\$$")
 _GRID_ROW = re.compile(r"\S(?: \S)+")

@@ -22,8 +22,8 @@ _LIST_NUMBER = re.compile(r"^[#*\s]{0,8}(?:\d{1,2}[.)](?= +\D)|step \d{1,2}\b|>(
 _BRACKETS = re.compile(r"\([^()]{0,200}+\)")
 _REASON = re.compile(r"\b(?:because|since|given that|assuming)\b|,? (?:as|which is|that is|i\.e\.)\b[ ,]|; | — ")
 _OPENING = re.compile(
-    r"(?:[\s*_\"'“(\[{<$€£¥₹+=:>#-]|\b(?:about|approximately|approx\.|around|roughly|exactly|just|only|indeed|"
-    r"therefore|thus|then|also|still|actually|simply|equal to|USD|Rs\.?)|\b[a-z] ?=){0,16}",
+    r"(?:[\s*_\"'“(\[{<$€£¥₹+=:>#-]|\b(?:about|approximately|approx\.|around|roughly|exactly|just|only|"
+    r"indeed|therefore|thus|then|also|still|actually|simply|equal to|USD|Rs\.?)|\b[a-z] ?=){0,16}",
     re.I,
 )
 _DENIED = re.compile(
@@ -35,7 +35,7 @@ _OPERATOR_AFTER = re.compile(
     r"| ?[π√]|[xyn]\b(?! [a-z]{2})| ?\+ ?[a-z]\b| - [a-z]\b(?! [a-z])"
 )
 _OPERATOR_BEFORE = re.compile(
-    r"(?:[\d)%] ?[-+*/÷x]|\b[a-z] ?[+/]|\b[a-z] [-*]|\w \+|√|[<>≤≥]|\\[lg]eq?|\w (?:plus|multiplied by|divided by)"
+    r"(?:[\d)%] ?[-+*/÷x]|\b[a-z] ?[+/]|\b[a-z] [-*]|\w \+|[√±<>≤≥]|\\[lg]eq?|\w (?:plus|multiplied by|divided by)"
     r"|\d (?:minus|times)) ?[({$]?$"
 )
 _ALTERNATIVE = re.compile(
@@ -51,6 +51,7 @@ _SETTING_BEFORE = re.compile(
 )
 _PURPOSE = re.compile(r"\bto (?:reach|achieve|maintain|meet) [^,=]*$")
 _SUBJECT = re.compile(r"%?(?: (?!because|since|as |which)[a-zA-Z']+){5}")
+_WRONG = re.compile(r" is(?: wrong| incorrect|(?: not|n['’]t) (?:the answer|right|correct))")
 _ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th)\b|-[a-z]")
 _RESULT_BEFORE = re.compile(
     r"(?:\b(?:is|are|was|were|be|equal to|totals?|(?:comes|amounts) to|(?<!to )get)|:"
@@ -72,7 +73,8 @@ def read(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
     """The number that follows a marker."""
     if integer := _INTEGER.match(text):
         return Reading(integer[1], integer[1])
-    line = first_line(text)
+    # Below a marker, a dash and a space are a bullet.
+    line = first_line(text.replace("\n- ", "\n", 1))
     if line.endswith((":", ":**", "=")):
         line = f"{line} {first_line(text.partition(line)[2])}"
     if len(line) > 2 * MAX_DIGITS:
@@ -133,10 +135,10 @@ def _in_sentence(sentence: str, marked: bool, computed: Sequence[str | None] = (
         numerals = sorted(words[:1] + numerals) if numerals and opens else numerals or words
     if marked and (refusal := REFUSAL.search(flat)) and not (numerals and _opens(flat, numerals[0])):
         return NO_ANSWER if " but " not in flat[refusal.end() :] else None
-    if not numerals:
+    if not numerals or (not marked and all(flat[: n.start].lower().endswith("the ") for n in numerals)):
         return None
     clause = _main_clause(flat, numerals)
-    stated = [n for n in clause if not _DENIED.search(flat[max(0, n.start - 16) : n.start])]
+    stated = [n for n in clause if not _is_denied(flat, n)]
     if not stated:
         return NO_ANSWER
     chosen = _result(sentence, flat, stated, marked, computed)
@@ -148,6 +150,11 @@ def _in_sentence(sentence: str, marked: bool, computed: Sequence[str | None] = (
 
 def _opens(flat: str, numeral: Numeral) -> bool:
     return bool(_OPENING.fullmatch(flat, 0, numeral.start))
+
+
+def _is_denied(flat: str, numeral: Numeral) -> bool:
+    before = flat[max(0, numeral.start - 16) : numeral.start]
+    return bool(_DENIED.search(before) or _WRONG.match(flat, numeral.end))
 
 
 def _main_clause(flat: str, numerals: list[Numeral]) -> list[Numeral]:

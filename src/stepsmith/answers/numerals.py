@@ -21,16 +21,22 @@ _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
 _WORD, _SCALE, _PART = (rf"(?:{'|'.join(words)})" for words in (_WORDS, _SCALES, _PARTS))
 
-_DECIMAL = r"(?:\d{1,3}(?:(?:,\d\d){0,4}(?:,\d{3})++|(?: \d{3})++(?! ?/))(?!\d)|\d++)(?:\.\d++)?|(?<![\w.])\.\d++"
+_GROUPED = r"\d{1,3}(?:(?:,\d\d){0,4}(?:,\d{3})++|(?:[ ]\d{3})++(?![ ]?/))(?!\d)"
+_DECIMAL = rf"(?:{_GROUPED}|\d++)(?:\.\d++)?|(?<![\w.])\.\d++"
 _CURRENCY = r"[$€£¥₹]"
 _NUMERAL = re.compile(
-    r"(?=[-\d.$€£¥₹nm])"
-    rf"(?P<minus>(?<![\w)%-])-(?:{_CURRENCY} ?)?|{_CURRENCY} ?-|\bnegative {_CURRENCY}?|^(?:minus|-) (?=[\d$][\d,./]*$)|^minus |(?<=\bis )minus )?"
-    rf"(?<![\d^_])(?<!\^-)(?<![A-Za-z](?<![xX])(?<!Rs)(?<!USD))"
-    rf"(?:(?P<whole>\d{{1,9}})(?: and | |-(?=\d/\d\b(?! ?[-+*=])))(?=\d{{1,3}}/\d))?(?P<digits>{_DECIMAL})"
-    rf"(?: ?/ ?(?P<below>-?(?:{_DECIMAL}))"
-    r"|(?:[eE]| ?[x*] ?10\^)(?P<exponent>[-+]?\d{1,3})(?!\d)|\^(?P<power>-?\d{1,2})(?!\d)|:(?P<clock>\d\d?)(?!\d))?"
-    rf"(?P<half> and a half)?(?: (?P<scale>{_SCALE})\b|(?P<kilo>k)\b)?"
+    rf"""(?=[-\d.$€£¥₹nm])
+    (?P<minus> (?<![\w)%-])-(?:{_CURRENCY}\ ?)? | {_CURRENCY}\ ?- | \bnegative\ {_CURRENCY}?
+        | ^-\ {_CURRENCY}?(?=[\d,./]{{1,40}}$) | ^minus\  | (?<=\bis\ )minus\ )?
+    (?<![\d^_]) (?<!\^-) (?<![A-Za-z](?<![xX])(?<!Rs)(?<!USD))  # Not part of a unit or a name: m^2, H2O.
+    (?: (?P<whole>\d{{1,9}}) (?:\ and\ |\ |-(?=\d/\d\b(?!\ ?[-+*=]))) (?=\d{{1,3}}/\d) )?
+    (?P<digits>{_DECIMAL})
+    (?: \ ?/\ ?(?P<below>-?(?:{_DECIMAL}))
+        | (?:[eE]|\ ?[x*]\ ?10\^)(?P<exponent>[-+]?\d{{1,3}})(?!\d)
+        | \^(?P<power>-?\d{{1,2}})(?!\d)
+        | :(?P<clock>\d\d?)(?!\d) )?
+    (?P<half>\ and\ a\ half)? (?: \ (?P<scale>{_SCALE})\b | (?P<kilo>k)\b )?""",
+    re.VERBOSE,
 )
 _SPELLED = re.compile(
     rf"\b(?P<minus>negative |minus )?(?P<words>(?:{_WORD}|a(?= {_SCALE}))\b"
@@ -46,8 +52,9 @@ _SUPERSCRIPT = re.compile(r"⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]++")
 _RAISED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 _NOTE = re.compile(r"<<[^<>\n]{0,200}>>(?=[-$ ]{0,2}[\d.])|<<[^<>\n=]{0,200}+=([^<>\n]{0,40})>>")
 _FRACTION = re.compile(r"((?<=\d) ?)?\\{1,2}[dtc]?frac ?(\{[^{}]{1,80}+\}|\d) ?(\{[^{}]{1,80}+\}|\d)")
+_RECURRING = re.compile(r"(?<!\d)(\d{1,20})\.(\d{0,20})\\(?:overline|bar)\{(\d{1,20})\}")
 _RATIONAL = re.compile(r"-?\d+(?:\.\d+|/[1-9]\d*)?")
-_COMMANDS = {"times": "*", "cdot": "*", "div": "÷", "approx": "=", "circ": "°", "pi": "π", "sqrt": "√"}
+_COMMANDS = {"times": "*", "cdot": "*", "div": "÷", "approx": "=", "circ": "°", "pi": "π", "sqrt": "√", "pm": "±"}
 _COMMAND = re.compile(rf"\^?\{{?\\({'|'.join(_COMMANDS)})(?![a-z])\}}?")
 _BRACED_POWER = re.compile(r"\^[{(]([-+]?\d{1,3})[})]")
 
@@ -67,6 +74,7 @@ def flatten(text: str) -> str:
     if not text.isascii():
         text = _SUPERSCRIPT.sub(lambda power: "^" + power[0].translate(_RAISED), text.translate(_SYMBOLS))
     if "\\" in text:
+        text = _RECURRING.sub(_recurring, re.sub(r" ?\\over\b ?", "/", text))
         text = _FRACTION.sub(_slashed, _FRACTION.sub(_slashed, text))
         text = _COMMAND.sub(lambda command: _COMMANDS[command[1]], text)
     if "  " in text:
@@ -81,6 +89,11 @@ def _slashed(fraction: re.Match[str]) -> str:
     if not all(map(_RATIONAL.fullmatch, parts)) or not Fraction(parts[1]):
         return f"({parts[0]})/({parts[1]})"
     return space + (str(Fraction(parts[0]) / Fraction(parts[1])) if "/" in "".join(parts) else "/".join(parts))
+
+
+def _recurring(decimal: re.Match[str]) -> str:
+    whole, fixed, period = decimal.groups()
+    return f"{int(whole + fixed + period) - int(whole + fixed)}/{'9' * len(period)}{'0' * len(fixed)}"
 
 
 def find_numerals(text: str) -> list[Numeral]:

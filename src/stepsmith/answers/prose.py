@@ -26,7 +26,8 @@ REFUSAL = re.compile(
     r"\b(?:(?:can ?not|can['’]t|could ?n['’o]t|unable to|impossible to|not possible to|no way to) "
     r"(?:\w{1,12} ){0,2}?"
     r"(?:determin|answer|solv|work (?:\w{1,5} )?out|calculat|comput|tell|say|know|find|help|decid|figure)"
-    r"|i (?:really )?(?:do not|don['’]t) know|no idea|(?:i am|i['’]m) (?:not sure|unsure)"
+    r"|i(?: am|['’]m)? (?:unable|cannot|can['’]t|not sure|unsure)|i (?:really )?(?:do not|don['’]t) know"
+    r"|(?:question|problem) does ?n['’o]t (?:give|say|specify|state|provide|mention|tell)|no idea"
     r"|(?:not|n['’]t)(?: have| give| provide)? (?:enough|sufficient) (?:info|data|detail)"
     r"|(?:insufficient|need more|missing) (?:info|data)|undetermined|indeterminate|unanswerable)",
     re.I,
@@ -53,10 +54,11 @@ _SPACE = re.compile(r"\\[,;: ]|\\q?quad\b|[~\u00a0\u2009\u202f]")
 _ASIDE = re.compile(
     r"(?:^|(?<=[.!] ))[ \t*#(>_-]{0,8}(?:(?:double[- ]|sanity |quick )?check(?:ing)?(?: \w{1,9}){0,2}\**[:,]"
     r"|verif(?:y|ication)\b|(?:to|let['’]s|let me|we can|you can) (?:double[- ])?(?:check|verify|confirm)\b"
-    r"|note\**:|explanation\b|let me know|i hope|hope (?:this|that)|feel free|would you like|if you (?:have|need))",
+    r"|note\**:|p\.s\.|explanation\b|let me know|i hope|hope (?:this|that)|feel free|would you like"
+    r"|if you (?:have any|need))",
     re.I | re.M,
 )
-_GUESSES = re.compile(r"\bbut\b.{0,60}\b(?:is|guess|say|go with)\b")
+_GUESSES = re.compile(r"\b(?:but|so)\b.{0,60}\b(?:is(?! no| imp)|guess|go with|needs|has)\b")
 _DANGLING = re.compile(
     r"(?:[=×÷/,:({#]|\s[-+*]|\b(?:is|are|was|be|then|the|of|and|or|to|so|by|has|equals|gives|get|takes|we|which))$"
 )

@@ -36,11 +36,12 @@ class Statement(NamedTuple):
 
 
 _THINK = re.compile(
-    r"<(/?)(?:think|thinking|thought|reasoning|scratchpad)>|\[(/?)THINK\]|<\|(?:begin|(end))_of_thought\|>"
+    r"<(/?)(?:think|thinking|thought|reasoning|scratchpad)>|\[(/?)THINK\]|<\|(?:begin|(end))_of_thought\|>",
+    re.I,
 )
 _ANCHORS = r"answer|Answer|ANSWER|\\boxed|\\fbox|####|答案"
 _ANCHOR = {
-    "number": re.compile(_ANCHORS + r"|A:"),
+    "number": re.compile(_ANCHORS + r"|A:|Ans(?=:)|inal [Rr]esult"),
     "choice": re.compile(_ANCHORS + r"|option|Option|choice|Choice"),
 }
 _OTHER_ANCHOR = re.compile(_ANCHORS)
@@ -57,8 +58,8 @@ _LINK = re.compile(
     r"(?: [\"“][^\"”\n]{1,300}[\"”])?| here| choice| option| letter)?(?: ?\([^()\n]{1,40}\))?"
     r"(?:,? (?:therefore|then|thus),?)?[*_} \t]{0,6}+"
     r"(?:(?P<colon>[:：=]|[-–—→] |=>|->)|(?P<heading>(?=\r?\n|$))"
-    r"|(?P<verb>(?:is|are|remains|becomes|comes (?:out )?to|(?:would|will|must|should|has to|(?:seem|appear)s to) be)"
-    r"\b|是|为)(?:[*_ ]{0,4}[:：])?)",
+    r"|(?P<verb>(?:is|are|remains|becomes|comes (?:out )?to"
+    r"|(?:would|will|must|should|has to|(?:seem|appear)s to) be)\b|是|为)(?:[*_ ]{0,4}[:：])?)",
     re.I,
 )
 _FINAL = re.compile(r"(?:final[ _-]?(?:\w{1,9} )?|最终)$", re.I)
@@ -70,7 +71,7 @@ _DISOWNED = re.compile(
     r"|(?:e\.g\.|for example|such as|like this|format)[,:]?[ \"'`$#]{0,9}(?:final)?) ?$",
     re.I,
 )
-_CHOSEN = re.compile(r"\b(?:correct|right|best|final|my|likely|plausible|appropriate|accurate) $", re.I)
+_CHOSEN = re.compile(r"\b(?:correct|right|best|final|my|likely|plausible|appropriate|accurate|selected) $", re.I)
 _NUMBERED = r"\d{1,2}(?:[.):]\**[ \t]+\**[^\W\d]|(?:\.\d)? \**[A-Z][a-z])"
 _TITLE = re.compile(rf"[ \t*#]{{0,8}}+(?:{_NUMBERED}|[^\W\d]{{2}})")
 _SECTION = re.compile(rf"[ \t*#]{{0,8}}+(?:{_NUMBERED}|[A-Z]|breakdown|step|solution)")
@@ -130,6 +131,8 @@ def _statement_at(text: str, anchor: re.Match[str], kind: Kind) -> Statement | N
         return None
     if word[0] == "\\":
         return _box(text, start, end)
+    if word == "inal result":
+        start, before = end - len("result"), line_before(text, end - len("result"))
     if word == "a:":
         return None if before else Statement("label", start, end, end, "")
     if word == "####":

@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise, takewhile
 
 from stepsmith.answers.prose import (
     NO_ANSWER,
+    TAIL,
     Reading,
     first_line,
     last_reading,
@@ -21,7 +23,8 @@ _STRESSED = re.compile(r"\*\*([^*\n]{1,200}+)\*\*(?!:)|[\"“]([^\"“”\n]{1,2
 _VERB = re.compile(
     r"(?:\b(?:is|are|was|were|be|becomes?|likes?|loves?|prefers?|has|have|wears?|owns?|holds?|gets?|gives?|"
     r"spells?|reads?|lives?|equals?|ends? up|chooses?)|\bit['’]s|:| =) "
-    r"(?:(?:therefore|thus|then|now|also|called|named|in|at|on|with|the (?:word|letter|colou?r|name)s?)(?:,|:)? ){0,3}",
+    r"(?:(?:therefore|thus|then|now|also|called|named|in|at|on|with|the (?:word|letter|colou?r|name)s?)"
+    r"[,:]? ){0,3}",
     re.I,
 )
 _ARTICLE = re.compile(r"^(?:the|an?) (?=\w\w)", re.I)
@@ -57,6 +60,10 @@ def read_unmarked(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
     """A yes or no that opens the response, or what its last sentence asserts: "red" for "It is red."."""
     if verdict := _YES_OR_NO.match(text):
         return Reading(verdict[1].lower(), verdict[1])
+    closing = reversed(text[-TAIL:].rstrip().split("\n"))
+    bullets = [bullet[1] for bullet in takewhile(bool, map(_BULLET.fullmatch, closing)) if bullet][::-1]
+    if len(bullets) > 1 and all(bullet.count(" ") < 3 for bullet in bullets):
+        return _asserted(", ".join(bullets), "")
     return last_reading(text, _asserted)
 
 
@@ -88,10 +95,20 @@ def gist(sentence: str) -> str:
         return opening[1]
     if reason := _REASON.search(clause):
         clause = clause[: reason.start()]
+    if _DOUBT.search(clause):
+        return clause
+    # "The mug is red and the hat is blue" is a list. "His friend is Ann and Ann is in Rome" is a chain.
+    parts = [_split_at_verb(part) for part in re.split(r",? and |[,;] ", clause)]
+    chained = any(rest in subject for (_, _, rest), (subject, _, _) in pairwise(parts))
+    listed = len({verb for _, verb, _ in parts}) == 1 and parts[0][1] and not chained
+    return ", ".join(rest for _, _, rest in (parts if listed else [_split_at_verb(clause)]))
+
+
+def _split_at_verb(clause: str) -> tuple[str, str, str]:
+    """What precedes the last verb, the verb, and what follows it."""
     verbs = list(_VERB.finditer(clause))
-    if verbs and not _DOUBT.search(clause):
-        clause = clause[verbs[-1].end() :]
-    return _ARTICLE.sub("", clause)
+    start, end = verbs[-1].span() if verbs else (0, 0)
+    return clause[:start], clause[start:end], _ARTICLE.sub("", clause[end:])
 
 
 def ballot(answer: str) -> str:
