@@ -34,7 +34,7 @@ def explain(scene: Scene, world: World, history: Sequence[Step]) -> Solution:
     answer = layout_of(scene.dimensions, scene.size).render(frame)
     if scene.dimensions == 1 and complexity(world, history) == 0:
         # Numbered cells let a small model draw the strip without counting.
-        steps = [f"{name}: {track(seen, n)}, so {_cell(ending[n])} {name}" for n, name in enumerate(scene.bodies)]
+        steps = [f"{name} is in {track(seen, n)}, so {_cell(ending[n])} {name}" for n, name in enumerate(scene.bodies)]
         numbered = " ".join([f"{n} {cell}" for n, cell in enumerate(frame, 1)])
         return worked("Continue each body's cells.", steps, numbered, answer)
 

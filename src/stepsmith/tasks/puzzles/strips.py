@@ -54,6 +54,9 @@ class Move(NamedTuple):
         return ", then ".join(filter(None, (self.edit, slide))) or "change nothing"
 
 
+_NUDGES = {Move(None, -1): "last", Move(None, 1): "second"}
+
+
 class _Level(NamedTuple):
     widths: range
     symbols: int
@@ -64,12 +67,12 @@ class _Level(NamedTuple):
 
 
 # No width occurs at two levels, so no puzzle does.
-_FIRST_WIDTHS = range(7, 12)
+_FIRST_WIDTHS = range(7, 13)
 _LEVELS = {
-    2: _Level(range(12, 14), 5, 3, 1, 0),
-    3: _Level(range(14, 16), 5, 3, 1, 1),
-    4: _Level(range(16, 18), 6, 4, 2, 1),
-    5: _Level(range(18, 21), 8, 6, 2, 2),
+    2: _Level(range(13, 15), 5, 3, 1, 0),
+    3: _Level(range(15, 17), 5, 3, 1, 1),
+    4: _Level(range(17, 19), 6, 4, 2, 1),
+    5: _Level(range(19, 22), 8, 6, 2, 2),
 }
 
 
@@ -77,9 +80,9 @@ def _draw_first_level(rng: Random) -> Draw | None:
     """Distinct letters with short gaps: a small model can copy those, but cannot count a long run."""
     width, background = rng.choice(_FIRST_WIDTHS), rng.choice(BACKGROUNDS)
     first = "".join([rng.choice((letter, letter, background)) for letter in rng.sample(ascii_uppercase, width)])
-    if background not in first or background * 3 in first * 2:
+    if first.find(background) < 1 or background * 3 in first:
         return None
-    return pose(_SLIDES, Layout(1, width), play(first, [Move(None, rng.choice((-1, 1)))], 3))
+    return pose(_SLIDES, Layout(1, width), play(first, [rng.choice(list(_NUDGES))], 3))
 
 
 def draw(rng: Random, level: int) -> Draw | None:
@@ -110,10 +113,15 @@ def solve(question: str) -> Solution:
         raise Unsolvable("the frames are not strips")
     move, other = infer(frames, _moves_between)
     last, show = len(frames), " ".join
-    if move == other and move.edit is None:
-        breakdown = f"Find the slide, then repeat it on frame {last}."
-        steps = [f"Frame {n} starts {show(frames[n - 1][: abs(move.slide) + 2])}" for n in (last - 1, last)]
-        steps.append(f"So {move}.")
+    lead = frames[0][0]
+    if move == other and move in _NUDGES and frames[0].count(lead) == 1:
+        # Copying on from a symbol shows a small model the direction; comparing two frames does not.
+        breakdown = "Follow the first cell to find the slide."
+        steps = [
+            f"Frame 1 starts with {lead}.",
+            f"From there, frame 2 reads {show(frames[1][frames[1].index(lead) :])}",
+            f"It is now {_NUDGES[move]}, so {move}.",
+        ]
     else:
         breakdown = f"Find the move between each frame and the next, then make the next move on frame {last}."
         steps = [f"From {n} to {n + 1}: {m}." for n, m in enumerate(steps_taken(frames, move, other), 1)]
