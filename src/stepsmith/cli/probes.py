@@ -9,9 +9,7 @@ from stepsmith.tasks.probes.ladder import CARD_SEED, CARD_TOKENIZER, SCALES
 
 @click.command()
 @click.argument("family")
-@click.option(
-    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write."
-)
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write.")
 @click.option(
     "--scale",
     type=click.Choice(list(SCALES)),

@@ -2,6 +2,7 @@ import json
 import re
 from itertools import chain, combinations
 from math import log2
+from pathlib import Path
 from statistics import fmean
 
 import pyarrow.parquet as pq
@@ -72,9 +73,7 @@ def test_rows_are_laid_out_as_the_card_says(family, folder, tokenizer):
 @each_family
 def test_the_evidence_ends_with_the_last_queried_fact(family, folder):
     for row in (
-        build_rows(family, folder, {256: 60, 32768: 2})
-        .select(["text", "query", "answer", "evidence_end"])
-        .to_pylist()
+        build_rows(family, folder, {256: 60, 32768: 2}).select(["text", "query", "answer", "evidence_end"]).to_pylist()
     ):
         evidence = row["text"].split()[: row["evidence_end"] + 1]
         assert evidence[-1] == "."
@@ -87,9 +86,7 @@ def test_the_evidence_ends_with_the_last_queried_fact(family, folder):
 
 @pytest.mark.parametrize(("family", "usual"), [("arith", 4), ("bits", 16), ("bind", 32), ("props", 8)])
 def test_scaled_rows_gain_facts_with_length_and_fixed_rows_do_not(family, usual, folder):
-    drawn = draw_instances(
-        family, vocabulary_for(family, folder), "test", dict.fromkeys(ladder("full", "test"), 2), 0
-    )
+    drawn = draw_instances(family, vocabulary_for(family, folder), "test", dict.fromkeys(ladder("full", "test"), 2), 0)
     facts = {"fixed": [], "scaled": []}
     for instance in drawn:
         facts[instance.variant].append(len(instance.atoms.facts) / usual)
@@ -99,12 +96,8 @@ def test_scaled_rows_gain_facts_with_length_and_fixed_rows_do_not(family, usual,
 def test_prizes_count_the_candidates(folder):
     prizes = {}
     for family in FAMILIES:
-        for row in (
-            build_rows(family, folder, {1024: 40}).select(["task", "answer", "prize_bits"]).to_pylist()
-        ):
-            values = {"subexpr": row["answer"].count(".") + 1, "match": 1}.get(
-                row["task"], len(row["answer"].split())
-            )
+        for row in build_rows(family, folder, {1024: 40}).select(["task", "answer", "prize_bits"]).to_pylist():
+            values = {"subexpr": row["answer"].count(".") + 1, "match": 1}.get(row["task"], len(row["answer"].split()))
             prizes.setdefault((family, row["task"]), set()).add(round(2 ** (row["prize_bits"] / values), 6))
     assert prizes == {
         ("arith", "eval"): {10},
@@ -165,9 +158,7 @@ def test_a_small_vocabulary_goes_as_far_as_its_pools_allow(tmp_path):
     save_tokenizer(tmp_path, [*MARKERS, "▁key", "val", *made_up_words(60)])
     (row,) = build_rows("bits", tmp_path, {32768: 1}).to_pylist()
     assert row["text"].split().count("key") == 60 - 32 - 8
-    assert [load_tokenizer(tmp_path).id_to_token(i).lstrip("▁") for i in row["input_ids"]] == row[
-        "text"
-    ].split()
+    assert [load_tokenizer(tmp_path).id_to_token(i).lstrip("▁") for i in row["input_ids"]] == row["text"].split()
 
 
 def test_a_tokenizer_without_an_atom_or_enough_words_is_told_which(tmp_path):
@@ -189,8 +180,7 @@ def test_the_command_writes_three_splits_and_a_card_that_matches_them(cli, folde
     for _ in range(2):
         assert cli("probes", "arith", "--out", tmp_path, "--tokenizer", folder).exit_code == 0
     rows = {
-        s: pq.read_table(tmp_path / f"{s}.parquet", columns=["answer", "gap", "seq_len"]).to_pylist()
-        for s in SPLITS
+        s: pq.read_table(tmp_path / f"{s}.parquet", columns=["answer", "gap", "seq_len"]).to_pylist() for s in SPLITS
     }
     card = re.sub(" +", " ", (tmp_path / "README.md").read_text(encoding="utf-8"))
     shared = {row["answer"] for row in rows["train"]} & {row["answer"] for row in rows["test"]}
@@ -206,6 +196,13 @@ def test_the_command_explains_mistakes_and_keeps_a_users_readme(cli, folder, tmp
     (tmp_path / "README.md").write_text("Run stepsmith probes.")
     assert "would be overwritten" in cli("probes", "bits", "--out", tmp_path, "--tokenizer", folder).output
     assert [path.name for path in tmp_path.iterdir()] == ["README.md"]
+
+
+def test_the_manuals_python_example_runs():
+    manual = (Path(__file__).parents[3] / "docs" / "probes.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", manual, re.S)[1], names := {})
+    assert (names["rows"].num_rows, len(names["answer"])) == (10, 8)
+    assert len(names["long_problem"].question.split()) == 4000
 
 
 @pytest.mark.slow

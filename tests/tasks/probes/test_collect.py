@@ -1,3 +1,5 @@
+import json
+
 import pyarrow as pa
 import pytest
 from pydantic import ValidationError
@@ -71,11 +73,14 @@ def test_rows_written_as_the_published_sets_are_load(folder, tokenizer, tmp_path
             "attention_mask": [1] * 256,
             "text": row["text"].lower(),
             "n_tokens": 256,
+            "meta": '{"n_items": 8}',
         }
         for row in build_rows("bind", folder, {255: 8}).sort_by("variant").to_pylist()
     ]
     write_table(tmp_path / "data" / "test-00000-of-00001.parquet", pa.Table.from_pylist(published))
-    assert load(tmp_path, folder, count=4)["variant"].to_pylist() == ["fixed", "fixed", "scaled", "scaled"]
+    loaded = load(tmp_path, folder, count=4)
+    assert loaded["variant"].to_pylist() == ["fixed", "fixed", "scaled", "scaled"]
+    assert len({json.loads(meta)["fingerprint"] for meta in loaded["meta"].to_pylist()}) == 4
 
 
 def test_a_lone_file_never_lends_its_rows_to_another_split(rows, folder, tmp_path):
@@ -102,6 +107,7 @@ def test_a_lone_file_never_lends_its_rows_to_another_split(rows, folder, tmp_pat
         ("answer_end", lambda end: 999, "`answer_end` <= `seq_len`"),
         ("answer", lambda answer: f"{answer} 1", "one word for each"),
         ("prize_bits", lambda bits: float("nan"), "finite"),
+        ("meta", lambda meta: "[1]", "JSON object"),
         ("task", lambda task: None, "'task' has missing values"),
     ],
 )

@@ -63,7 +63,7 @@ class Town:
         )
 
 
-def _draw(rng: Random, pools: Pools, count: int, asked: int, task: str, relations: tuple[str, ...]) -> Town:
+def _draw(rng: Random, pools: Pools, count: int, asked: int, task: str) -> Town:
     count = min(count, len(pools["people"]), len(pools["places"]))
     people = rng.sample(pools["people"], count)
     # Everyone is the friend of exactly one other person, so no name or place stands out by its count.
@@ -76,7 +76,7 @@ def _draw(rng: Random, pools: Pools, count: int, asked: int, task: str, relation
         "color": rng.choices(pools["colours"], k=count),
         "friend": friends,
     }
-    statements = [(person, r, columns[r][index]) for index, person in enumerate(people) for r in relations]
+    statements = [(person, r, columns[r][index]) for index, person in enumerate(people) for r in columns]
     chosen = rng.sample(range(count), asked)
     names = [people[index] for index in chosen]
     if task == "friend_place":
@@ -94,10 +94,19 @@ def _stating(people: list[str], relation: str, values: list[str]) -> list[Statem
     return [(person, relation, value) for person, value in zip(people, values, strict=True)]
 
 
+def _draw_easy(rng: Random) -> Town:
+    """Eight places keep a lucky guess rare. A small teacher can follow three separate friendships."""
+    people = rng.sample(ENGLISH["people"], 8)
+    friends = _stating(people[:3], "friend", people[3:6])
+    homes = _stating(people, "place", rng.sample(ENGLISH["places"], 8))
+    asked = rng.randrange(3)
+    queried = [friends[asked], homes[3 + asked]]
+    return Town([*friends, *rng.sample(homes, 8)], 8, "friend_place", [people[asked]], [queried[1][2]], queried)
+
+
 def _draw_text(rng: Random, level: int) -> Draw:
-    if level == 1:
-        return _draw(rng, ENGLISH, 4, 1, "friend_place", ("place", "friend")).text()
-    return _draw(rng, ENGLISH, *_LEVELS[level], rng.choice(_TASKS), tuple(_PHRASES)).text()
+    town = _draw_easy(rng) if level == 1 else _draw(rng, ENGLISH, *_LEVELS[level], rng.choice(_TASKS))
+    return town.text()
 
 
 def solve(question: str) -> Solution:
@@ -143,7 +152,7 @@ FAMILY = Family(
             "times the rings of friends, times the queries.",
         ),
     ),
-    lambda rng, pools, multiple: _draw(rng, pools, 8 * multiple, 6, rng.choice(_TASKS), tuple(_PHRASES)),
+    lambda rng, pools, multiple: _draw(rng, pools, 8 * multiple, 6, rng.choice(_TASKS)),
     symbols=(*_PHRASES, "who"),
     pools={"colours": (_COLOURS, _COLOURS), "jobs": (8, 32), "people": (8, 128), "places": (8, 128)},
 )

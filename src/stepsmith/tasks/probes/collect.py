@@ -9,7 +9,7 @@ from stepsmith.errors import UserError
 from stepsmith.records import Split
 from stepsmith.tasks.probes.build import build_rows, draw_instances, vocabulary_for
 from stepsmith.tasks.probes.ladder import ladder
-from stepsmith.tasks.probes.loading import check_rows, choose_rows, read_split
+from stepsmith.tasks.probes.loading import check_rows, choose_rows, read_split, with_fingerprints
 from stepsmith.tasks.probes.rows import SCHEMA, check_tokenizer, question_columns
 from stepsmith.tasks.probes.settings import ProbeSettings
 from stepsmith.tasks.probes.vocabulary import load_tokenizer
@@ -34,7 +34,7 @@ def _rows(name: str, settings: ProbeSettings, split: Split, tokenizer: Path, see
     table = choose_rows(read_split(name, settings, split, SCHEMA.names), counts, source)
     check_rows(table, source)
     check_tokenizer(table, load_tokenizer(tokenizer), source)
-    return table
+    return with_fingerprints(table, source)
 
 
 def collect_rows(probes: Mapping[str, ProbeSettings], split: Split, tokenizer: Path, seed: int) -> pa.Table:

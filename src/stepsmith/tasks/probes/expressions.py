@@ -71,9 +71,7 @@ def evaluate(atoms: str) -> list[Step]:
     for atom in atoms:
         if atom in ")]}":
             match stack[-4:]:
-                case [str(opener), int(left), "+" | "-" | "*" as operator, int(right)] if (
-                    opener + atom in BRACKETS
-                ):
+                case [str(opener), int(left), "+" | "-" | "*" as operator, int(right)] if opener + atom in BRACKETS:
                     steps.append(Step(left, operator, right, OPERATIONS[operator](left, right)))
                     stack[-4:] = [steps[-1].value]
                 case _:

@@ -1,5 +1,6 @@
 """Token rows made elsewhere in the card's schema: reading them, choosing some, and checking those."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from math import inf
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stepsmith.errors import UserError
+from stepsmith.hashing import digest
 from stepsmith.records import Split
 from stepsmith.tables import read_table
 from stepsmith.tasks.files.folders import split_in
@@ -109,3 +111,14 @@ def check_rows(table: pa.Table, source: str) -> None:
     for row in each_row(table, *(name for name in SCHEMA.names if name not in ("text", "context"))):
         if fault := _fault(row):
             raise UserError(f"{source}, row {row['id']}: {fault}")
+
+
+def with_fingerprints(table: pa.Table, source: str) -> pa.Table:
+    """`table` with each `meta`'s own `fingerprint`, or else the text's hash: the published rows have none."""
+    metas = []
+    for row in each_row(table, "id", "meta", "text"):
+        try:
+            metas.append(json.dumps({"fingerprint": digest(row["text"])} | json.loads(row["meta"])))
+        except (ValueError, TypeError) as error:
+            raise UserError(f"{source}, row {row['id']}: `meta` must be a JSON object") from error
+    return table.set_column(SCHEMA.get_field_index("meta"), "meta", pa.array(metas, pa.string()))

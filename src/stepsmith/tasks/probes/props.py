@@ -79,8 +79,7 @@ FAMILY = Family(
         solve,
         variations=Variations(
             perm(64, 32) * (16 * _COLOURS * 32) ** 32 * perm(32, 6),
-            "At level 5: lists of 32 objects, times an agent, colour and place for each, "
-            "times the lists asked.",
+            "At level 5: lists of 32 objects, times an agent, colour and place for each, times the lists asked.",
         ),
     ),
     lambda rng, pools, multiple: _draw(rng, pools, 8 * multiple, 6),

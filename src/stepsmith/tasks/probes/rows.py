@@ -61,9 +61,7 @@ def compose(atoms: Atoms, vocabulary: Vocabulary, seq_len: int) -> Row:
     filler = list(vocabulary.pools["filler"])
     cycles, rest = divmod(room, len(filler))
     context = " ".join([*facts, *[" ".join(filler)] * cycles, *filler[:rest]])
-    first, cycle, last = (
-        np.array([vocabulary.ids[a] for a in part], np.int32) for part in (facts, filler, tail)
-    )
+    first, cycle, last = (np.array([vocabulary.ids[a] for a in part], np.int32) for part in (facts, filler, tail))
     ids = np.concatenate([first, np.tile(cycle, cycles), cycle[:rest], last])
     start, end = seq_len - 1 - len(atoms.answer), seq_len - 1
     labels = np.full(seq_len, IGNORED, np.int32)
