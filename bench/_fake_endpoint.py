@@ -118,12 +118,12 @@ def _content(body: dict[str, Any], reply: Reply) -> str:
         "prompt_tokens": sum(len(message["content"].split()) for message in body["messages"]),
         "completion_tokens": len((reply.text or "").split()),
     }
-    head = {"model": f"{body['model']}-0001", "system_fingerprint": "fp_fake"}
+    head: dict[str, Any] = {"model": f"{body['model']}-0001", "system_fingerprint": "fp_fake"}
     if not body.get("stream"):
         message = {"role": "assistant", "content": reply.text, **reply.fields}
         choice = {"index": 0, "message": message, "finish_reason": reply.finish_reason}
         return json.dumps(head | {"choices": [choice], "usage": usage})
     deltas = [dict(reply.fields), *({"content": word} for word in re.findall(r"\S+|\s+", reply.text or ""))]
     choices = [{"delta": delta} for delta in deltas] + [{"delta": {}, "finish_reason": reply.finish_reason}]
-    events = [*({"choices": [choice]} for choice in choices), {"choices": [], "usage": usage}]
+    events: list[dict[str, Any]] = [*({"choices": [choice]} for choice in choices), {"choices": [], "usage": usage}]
     return "".join(f"data: {json.dumps(head | event)}\n\n" for event in events) + "data: [DONE]\n\n"

@@ -37,9 +37,7 @@ def run() -> dict[str, float]:
         url=ours.recv(), concurrency=CONCURRENCY, prompt_price=1, completion_price=4, run_cap=Cap(money=100)
     )
     messages = (Message("user", "How many pens are in 4 boxes of 12? " * 20),)
-    requests = (
-        Request(f"p{n}", messages, 0, n, 0.7, 512, stop=Stop("number")) for n in range(CONCURRENCY * WAVES)
-    )
+    requests = (Request(f"p{n}", messages, 0, n, 0.7, 512, stop=Stop("number")) for n in range(CONCURRENCY * WAVES))
     with tempfile.TemporaryDirectory() as folder:
         sampler = EndpointSampler("fake", "fake", settings, Ledger(Path(folder) / "ledger.sqlite", "bench"))
         start, cpu = time.perf_counter(), time.process_time()

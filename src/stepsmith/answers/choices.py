@@ -62,7 +62,7 @@ _JOINED = re.compile(
     re.I,
 )
 _GLOSS = re.compile(r"[)\]*.:,\s(\"'$–—-]{0,6}(?:(?:an?|the) )?", re.I)
-_REASON = re.compile(r"\b(?:because|since|while|whereas|although|unlike)\b|, and (?:it|they|we)\b")
+_REASON = re.compile(r"\b(?:because|since|while|whereas|although|unlike)\b|, (?:and (?:it|they|we)|with)\b")
 _BRACKETED_LABEL = re.compile(r"\((?:option |choice )?\w\)")
 _STEP = re.compile(r"^\s*\d{1,2}[.)] ")
 _NONE = re.compile(r"\W{0,4}(?:none|neither|all) of\b|\W{0,4}none\W{0,4}$", re.I)
@@ -179,17 +179,23 @@ def _mentions(line: str, choices: Sequence[Choice]) -> list[_Mention]:
         found = [(w, c) for w, c in texts if w and w[0] == words[at] and w == words[at : at + len(w)]]
         # Options may differ only in case or punctuation, as genotypes and formulae do.
         exact = [(w, c) for w, c in found if len(w) == len(found[0][0]) and line.startswith(c.text, start)]
-        wording, option = (exact or found or [([], None)])[0]
-        glosses = mentions and option and _GLOSS.fullmatch(line, mentions[-1].end, start)
-        glosses = glosses and option and (mentions[-1].label == option.label or "," not in glosses[0])
-        if glosses:
-            mentions[-1] = mentions[-1]._replace(end=tokens[at + len(wording) - 1].end())
-        elif len(wording) < 2 and words[at] in labels and _is_label(line, tokens[at]):
-            mentions.append(_Mention(start, tokens[at].end(), labels[words[at]]))
+        wording, option = (exact or found)[0] if found else ([], None)
+        length = max(1, len(wording))
+        end = tokens[at + length - 1].end()
+        if option and mentions and _glosses(line, mentions[-1], start, option):
+            mentions[-1] = mentions[-1]._replace(end=end)
+        elif length == 1 and words[at] in labels and _is_label(line, tokens[at]):
+            mentions.append(_Mention(start, end, labels[words[at]]))
         elif option:
-            mentions.append(_Mention(start, tokens[at + len(wording) - 1].end(), option.label))
-        at += max(1, len(wording))
+            mentions.append(_Mention(start, end, option.label))
+        at += length
     return mentions
+
+
+def _glosses(line: str, mention: _Mention, start: int, option: Choice) -> bool:
+    """Whether an option's text at `start` spells out `mention`, rather than being next in a list."""
+    gap = _GLOSS.fullmatch(line, mention.end, start)
+    return gap is not None and (mention.label == option.label or "," not in gap[0])
 
 
 def _is_label(line: str, token: re.Match[str]) -> bool:
@@ -233,7 +239,7 @@ def _in_sentence(sentence: str, choices: Sequence[Choice]) -> Reading | None:
         mentions = [m for m in mentions if m.start < labels[0].end() and m.end > labels[0].start()] or mentions
     if reason := _REASON.search(sentence, mentions[0].end):
         mentions = [mention for mention in mentions if mention.start < reason.start()]
-    if conclusion := re.search(r"\b(?:so|therefore|thus|hence)\b", sentence[mentions[0].end :]):
+    if conclusion := re.search(r"\b(?:so|therefore|thus|hence|but it is)\b", sentence[mentions[0].end :]):
         mentions = [m for m in mentions if m.start >= mentions[0].end + conclusion.end()] or mentions
     return _chose(mentions[0].label, direct=False) if len({m.label for m in mentions}) == 1 else NO_ANSWER
 

@@ -25,7 +25,7 @@ SECOND_THOUGHTS = re.compile(
 _REPLACEMENT = re.compile(
     r"\b(?:(?:it|that) should (?:be|have been)|make that|I meant?|(?:it is|it['’]s|is) (?:actually|really)|"
     r"(?:actually|wait|no|sorry)[,.!]? it(?: is|['’]s)|change (?:it|that|my answer) to|correction:|"
-    r"the correct (?:total|value|result|number|one) is)(?= )",
+    r"the correct (?:total|value|result|number|one) is|(?:second thoughts?|reflection|actually),(?= \S+$))(?= )",
     re.I,
 )
 _END_OF_TURN = re.compile(r"<\|(?:im_end|im_start|endoftext|eot_id|end|user)\|>|</s>|<end_of_turn>|\[INST\]")
@@ -35,6 +35,7 @@ _NEXT_QUESTION = re.compile(
     r"|User|USER|user|Human) ?#?\d{0,3}[*\]]{0,2}(?:[:.]|\r?\n)"
 )
 _ASKS = re.compile(r"\b(?:how (?:many|much|long|old|far)|what|which|who)\b[^.?\n]{3,300}+\?", re.I)
+_AFFIRMED = re.compile(r"\b([A-Z]) is (?:the (?:\w{1,9} )?answer|correct|right)\b")
 _REDOES = re.compile(r"\b(?:actually|re(?:calculat|comput|do))", re.I)
 _CONFIRMS = re.compile(r"\b(?:yes|correct|right|checks out|matches|confirm|consistent|same|indeed)", re.I)
 _CONCLUDED = re.compile(r"\d ?[-+*/x×÷] ?\$?\d[^=\n]{0,40}=|\b(?:So|Therefore|Thus)\b")
@@ -42,7 +43,8 @@ _OR = re.compile(r"[\s$\\()\[\],*]{0,12}(?:\w{1,12},? ){0,2}?\(?(?:or|maybe|poss
 _AND = re.compile(r"[\s$\\()\[\]*]{0,8}(?:,|,? ?and|,? ?or)[\s$\\()\[\]*]{0,8}")
 _OR_THE = re.compile(r"\bor (?:maybe |perhaps )?the $")
 _UNIT = re.compile(r"\d ?([a-z]+|%)")
-_HYPOTHETICAL = re.compile(r"\b(?:if|had|otherwise|without)\b[^.]*$", re.I)
+_HYPOTHETICAL = re.compile(r"\b(?:[Ii]f(?! we | I )|Had|[Oo]therwise|Without)\b[^.]*$")
+_OBJECTS = re.compile(r"\b(?:However|But)\b(?! if)[^.]*$")
 _NAMES_SOMETHING = re.compile(
     r" (?!(?:\w+ )?(?:correct|right|reasonable|consistent|confirmed|verified|clear|obvious|simple|above)\b)"
     r"[\w/ ]{1,24}(?:\.|$)"
@@ -65,6 +67,7 @@ def find_answer(response: str, kind: Kind, choices: Sequence[Choice]) -> Reading
     held: _Held | None = None
     unmarked_from = seen = 0
     doubted = False
+    readings: dict[tuple[str, str], Reading | None] = {}  # A model caught in a loop repeats itself.
     for statement in find_statements(text, kind):
         if held is None:
             if not seen and (reading := _before_next_question(text, statement.start, kind, choices)):
@@ -75,14 +78,17 @@ def find_answer(response: str, kind: Kind, choices: Sequence[Choice]) -> Reading
             if _NEXT_QUESTION.search(since) or (not doubted and _asks_anew(since, held, kind)):
                 return _last_word(text[: statement.start], held, kind, choices)
         seen = statement.start
-        reading = read_statement(statement, kind, choices)
+        said = statement.form, statement.text
+        if said not in readings:
+            readings[said] = read_statement(statement, kind, choices)
+        reading = readings[said]
         if reading is None:
             unmarked_from = statement.after if _is_void(statement) else unmarked_from
         elif _is_working(statement, reading, kind):
             continue
         elif held and (joined := _joined(text, held, _Held(statement, reading), kind)):
             held = _Held(statement, joined)
-        elif held is None or doubted or _replaces(text, held, _Held(statement, reading)):
+        elif held is None or _replaces(text, held, _Held(statement, reading), doubted):
             held, doubted = _Held(statement, reading), False
     if held:
         return _last_word(text, held, kind, choices)
@@ -160,13 +166,16 @@ def _joined(text: str, held: _Held, new: _Held, kind: Kind) -> Reading | None:
     return first if len(units) == 2 and not listed else NO_ANSWER
 
 
-def _replaces(text: str, held: _Held, new: _Held) -> bool:
-    """Whether a later statement that admits no mistake still takes the place of the earlier one."""
+def _replaces(text: str, held: _Held, new: _Held, doubted: bool) -> bool:
+    """Whether a later statement takes the place of the earlier one."""
     (earlier, first), (later, second) = held, new
+    before = line_before(text, later.start)
     if first.value is None:
         return True
-    if "would" in text[later.start : later.begin] and _HYPOTHETICAL.search(line_before(text, later.start)):
-        return False
+    if later.form == "phrase" and _HYPOTHETICAL.search(before):
+        return doubted and "would" not in text[later.start : later.begin]
+    if doubted or _OBJECTS.search(before):
+        return True
     if later.form == "phrase" and not second.direct:
         return not first.direct
     return later.final or not (earlier.final and first.direct)
@@ -187,6 +196,8 @@ def _last_word(text: str, held: _Held, kind: Kind, choices: Sequence[Choice]) ->
             return said
     if _RETRACTION.search(after):
         return _unmarked(after, kind, choices) or NO_ANSWER
+    if kind == "choice" and (affirmed := _AFFIRMED.search(after, doubt.end())):
+        return READERS[kind].read(affirmed[1], choices) or held.reading
     redone = _REDOES.search(after) and not _CONFIRMS.search(after)
     if redone and (conclusion := re.search(r"\b(?:So|Therefore|Thus)\b.*\Z", after[doubt.end() :])):
         return _unmarked(conclusion[0], kind, choices) or held.reading

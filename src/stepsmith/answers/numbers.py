@@ -54,7 +54,7 @@ _SUBJECT = re.compile(r"%?(?: (?!because|since|as |which)[a-zA-Z']+){5}")
 _WRONG = re.compile(r" is(?: wrong| incorrect|(?: not|n['’]t) (?:the answer|right|correct))")
 _ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th)\b|-[a-z]")
 _RESULT_BEFORE = re.compile(
-    r"(?:\b(?:is|are|was|were|be|equal to|totals?|(?:comes|amounts) to|(?<!to )get)|:"
+    r"(?:\b(?<!who )(?:is|are|was|were|be|left with|equal to|totals?|(?:comes|amounts) to|(?<!to )get)|:"
     r"|(?P<outcome>\b(?:result(?:ing|s) in|total+ing|giv(?:ing|es)(?: us| me)?|making"
     r"|(?:total|average|sum|(?:in|gives|with) an?)(?: \w{1,12}){0,2} of"
     r"|leav(?:ing|es)(?: \w{1,12} with)?|round(?:s|ed)(?: up| down)? to)))"

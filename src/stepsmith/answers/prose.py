@@ -26,7 +26,7 @@ REFUSAL = re.compile(
     r"\b(?:(?:can ?not|can['’]t|could ?n['’o]t|unable to|impossible to|not possible to|no way to) "
     r"(?:\w{1,12} ){0,2}?"
     r"(?:determin|answer|solv|work (?:\w{1,5} )?out|calculat|comput|tell|say|know|find|help|decid|figure)"
-    r"|i(?: am|['’]m)? (?:unable|cannot|can['’]t|not sure|unsure)|i (?:really )?(?:do not|don['’]t) know"
+    r"|i(?: am|['’]m)? (?:unable|cannot|can['’]t|won['’]t|not sure|unsure)|i (?:really )?(?:do not|don['’]t) know"
     r"|(?:question|problem) does ?n['’o]t (?:give|say|specify|state|provide|mention|tell)|no idea"
     r"|(?:not|n['’]t)(?: have| give| provide)? (?:enough|sufficient) (?:info|data|detail)"
     r"|(?:insufficient|need more|missing) (?:info|data)|undetermined|indeterminate|unanswerable)",

@@ -66,6 +66,7 @@ _FINAL = re.compile(r"(?:final[ _-]?(?:\w{1,9} )?|最终)$", re.I)
 _ONLY_MARKUP = re.compile(r"[\s#*_>\d.)-]*(?:\\text(?:bf)?\{)?(?:(?:the|my) )?(?:final |correct )?", re.I)
 _DISOWNED = re.compile(
     r"\b(?:(?:wrong|incorrect|tempting|common|naive|previous|earlier|original|intermediate|partial|other)"
+    r"|step \d{1,2}|so far,? the"
     r"|(?:if|whether|suppose|assume|check(?:ing)?|verify(?:ing)?) (?:the|our|my|this|your)(?: final)?"
     r"|(?:might|may|could) (?:think|say|assume|guess) (?:that )?the|(?:not|n['’]t) (?:think|believe) the"
     r"|(?:e\.g\.|for example|such as|like this|format)[,:]?[ \"'`$#]{0,9}(?:final)?) ?$",
@@ -84,8 +85,11 @@ def spoken_spans(text: str) -> list[tuple[int, int]]:
     """The parts of `text` outside think blocks. A template may have opened the first block."""
     spans: list[tuple[int, int]] = []
     start: int | None = 0
+    last = len(text.rstrip())
     for tag in _THINK.finditer(text) if "<" in text or "[" in text else ():
         if any(tag.groups()):
+            if start and tag.end() >= last:
+                return [*spans, (start, tag.start())]  # A stray tag after the reply closes nothing.
             start = tag.end()
         elif start is not None:
             spans.append((start, tag.start()))

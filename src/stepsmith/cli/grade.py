@@ -2,7 +2,7 @@
 
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import click
 
@@ -33,6 +33,8 @@ def command(file: Path, out: Path, kind: Kind | None, grader: Path | None) -> No
 
     table = read_rows(file)
     responses = text_column(table, "response", file)
+    if not responses:
+        raise UserError(f"{file} has no rows")
     golds = _golds(table, file, kind, checked=grader is None)
     judge = load_attribute(grader, "grade") if grader else None
     verdicts = [
@@ -66,7 +68,7 @@ def _golds(table: "pa.Table", path: Path, default: Kind | None, checked: bool) -
         kind = tidy(name).lower() or default or ("choice" if choices else infer_kind([answer]))
         if kind not in KINDS:
             raise UserError(f"{path}, row {row}: the kind {name!r:.40} is not one of {', '.join(KINDS)}")
-        golds.append((answer, cast(Kind, kind), choices))
+        golds.append((answer, kind, choices))
         if not answer:
             faults.append(f"{path}, row {row}: no gold answer")
         elif checked and not is_gradable(*golds[-1]):

@@ -124,6 +124,18 @@ def test_retry_after_holds_back_every_request(sampler):
     assert min(logged.time for logged in server.log[2:]) - server.log[0].time >= 0.6
 
 
+def test_a_rate_limit_uses_up_no_retries_while_other_requests_get_through(sampler, monkeypatch):
+    monkeypatch.setattr(connection, "FIRST_WAIT", 0.1)
+    limited = in_turn(*[Reply("slow down", status=429)] * 4)
+    with FakeEndpoint(lambda body: ANSWER if body["seed"] else limited(body)) as server:
+        backlog = Backlog([request(0), request(1)])
+        for sent, _ in sampler(server.url, retries=2).sample(backlog.pull):
+            if sent.seed == 0:
+                break
+            backlog.add([sent])
+    assert sum(logged.body["seed"] == 0 for logged in server.log) == 5
+
+
 def test_retry_after_is_read_in_each_form():
     assert protocol.retry_after({"retry-after-ms": "250", "retry-after": "9"}) == 0.25
     assert 90 < protocol.retry_after({"retry-after": formatdate(time.time() + 100, usegmt=True)}) <= 100
@@ -194,9 +206,7 @@ def test_the_key_reaches_no_message_log_or_file(sampler, monkeypatch, caplog, tm
     kept = []
     with (
         FakeEndpoint(in_turn(f"You sent {KEY}", Reply(f"bad header {KEY}", 400)), key=accepted) as server,
-        pytest.raises(
-            UserError, match="bad header" if accepted == KEY else r"\$LAB_KEY was refused"
-        ) as raised,
+        pytest.raises(UserError, match="bad header" if accepted == KEY else r"\$LAB_KEY was refused") as raised,
     ):
         draw(sampler(server.url, key_env="LAB_KEY", concurrency=1), map(request, range(9)), kept)
     assert len(server.log) == (2 if accepted == KEY else 1)

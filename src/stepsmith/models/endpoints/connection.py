@@ -47,6 +47,10 @@ class _Refusal(_Setback):
     """The server objects to what was sent."""
 
 
+class _RateLimit(_Setback):
+    """The server wants fewer requests."""
+
+
 class Connection:
     """Serves one event loop. The first request to fail for good sets `failure`, and no more are sent."""
 
@@ -71,7 +75,7 @@ class Connection:
         self._tasks: set[asyncio.Task[Completion | None]] = set()
         self._refused: set[str] = set()
         self._not_before = 0.0
-        self._unsettled = 0
+        self._unsettled = self._completed = 0
         self._answered = False
 
     async def __aenter__(self) -> "Connection":
@@ -98,7 +102,7 @@ class Connection:
 
     async def _with_retries(self, request: Request, listener: Listener | None) -> Completion | None:
         dropped: dict[str, str] = {}  # Parameter -> the server's complaint about it.
-        failures = 0
+        failures, completed = 0, self._completed
         while reservation := await self._admit(request):
             body = protocol.request_body(self._model, request, self._refused | set(dropped), bool(listener))
             try:
@@ -110,18 +114,18 @@ class Connection:
                 if isinstance(setback, _Refusal) and (parameter := protocol.refused_parameter(what, body)):
                     dropped[parameter] = what
                     continue
+                if isinstance(setback, _RateLimit) and self._completed > completed:
+                    # While others get through, being turned away is only queueing.
+                    failures, completed = 0, self._completed
                 failures += 1
-                if failures > self._settings.retries or (
-                    setback.retries is not None and failures > setback.retries
-                ):
+                if failures > self._settings.retries or (setback.retries is not None and failures > setback.retries):
                     raise UserError(
                         f"endpoints.{self._name} failed on problem {request.problem_id} after {failures} "
                         f"attempt{'s' * (failures > 1)}: {what[:600]}"
                     ) from None
-                await self._sleep(
-                    min(FIRST_WAIT * 2 ** min(failures, 20), LONGEST_WAIT) * random.uniform(0.5, 1)
-                )
+                await self._sleep(min(FIRST_WAIT * 2 ** min(failures, 20), LONGEST_WAIT) * random.uniform(0.5, 1))
                 continue
+            self._completed += 1
             # Only success shows that a dropped parameter was the fault.
             self._refused |= {name for name, what in dropped.items() if not protocol.objects_to_value(what)}
             return Completion(
@@ -165,17 +169,14 @@ class Connection:
                 return reservation
         return None
 
-    async def _attempt(
-        self, body: dict[str, Any], reservation: Reservation, listener: Listener | None
-    ) -> Reply:
+    async def _attempt(self, body: dict[str, Any], reservation: Reservation, listener: Listener | None) -> Reply:
         cost = None
         try:
             reply = await self._exchange(body, listener)
-            cost = reply.usage and self._spend(reply.usage.prompt_tokens, reply.usage.generated)
+            if reply.usage:
+                cost = self._spend(reply.usage.prompt_tokens, reply.usage.generated)
             if reply.finish_reason in ("error", "abort"):
-                raise _Setback(
-                    f"the server broke off its reply ({reply.finish_reason})", cost, 0 if listener else None
-                )
+                raise _Setback(f"the server broke off its reply ({reply.finish_reason})", cost, 0 if listener else None)
             return reply
         except _Setback as setback:
             cost = setback.cost
@@ -189,7 +190,7 @@ class Connection:
         chunks: list[Reply] = []
         try:
             async with asyncio.timeout(self._settings.timeout):
-                response = await self._client.post(
+                response: Any = await self._client.post(
                     "/chat/completions",
                     body=body,
                     cast_to=object if listener else httpx2.Response,
@@ -227,11 +228,7 @@ class Connection:
         if status == 401:
             # Servers quote part of the key that they refuse, so their words are left out.
             variable = self._settings.key_env
-            fix = (
-                f"the key in ${variable} was refused"
-                if variable
-                else "a key is needed; name its variable in key_env"
-            )
+            fix = f"the key in ${variable} was refused" if variable else "a key is needed; name its variable in key_env"
             return _Setback(f"HTTP 401: {fix}", _FREE, 0)
         if status == 404 or (status == 400 and "model" in complaint.lower() and self._model in complaint):
             what = f"{what[:300]} (asked {self._settings.url} for '{self._model}'{await self._served()})"
@@ -245,7 +242,7 @@ class Connection:
             return _Setback(f"the server asks for a wait of {wait / 60:,.0f} minutes. {what}", cost, 0)
         # The server's limit is on all of our requests, so all of them wait.
         self._not_before = max(self._not_before, time.monotonic() + wait)
-        return _Setback(what, cost)
+        return (_RateLimit if status == 429 else _Setback)(what, cost)
 
     async def _served(self) -> str:
         """The server's models, for a message. Listings omit aliases, so they cannot vet a name beforehand."""

@@ -14,9 +14,7 @@ from stepsmith.models.sampling import Request
 # A chat template adds role markers to each message, and may add a system prompt of its own.
 _TOKENS_PER_MESSAGE, _TOKENS_PER_TEMPLATE = 16, 256
 _OPTIONAL = ("temperature", "top_p", "seed", "stream_options")
-_OUT_OF_RANGE = re.compile(
-    r"range|between|less than|greater than|at most|at least|positive|[<>]=|be in \[", re.I
-)
+_OUT_OF_RANGE = re.compile(r"range|between|less than|greater than|at most|at least|positive|[<>]=|be in \[", re.I)
 
 
 class Usage(BaseModel):
@@ -107,9 +105,7 @@ def _text(content: str | list[_Part]) -> str:
 
 def error_text(body: object) -> str:
     """The server's own words, from whichever field it puts them in."""
-    while isinstance(body, dict) and (
-        inner := body.get("message") or body.get("error") or body.get("detail")
-    ):
+    while isinstance(body, dict) and (inner := body.get("message") or body.get("error") or body.get("detail")):
         body = inner
     return " ".join((body if isinstance(body, str) else json.dumps(body)).split())
 

@@ -65,7 +65,8 @@ class EndpointSampler:
                     yield piece[: max(0, end - len(shown))]
                     return
                 shown += piece
-                yield piece
+                if piece:
+                    yield piece
             future.result()
 
     @contextmanager
@@ -84,6 +85,4 @@ def _answer_end(request: Request, text: str) -> int | None:
 def _stopped(request: Request, completion: Completion) -> Completion:
     """The text that a local sampler would have stopped at. Token counts stay as they were billed."""
     end = _answer_end(request, completion.text)
-    return (
-        completion if end is None else replace(completion, text=completion.text[:end], finish_reason="stop")
-    )
+    return completion if end is None else replace(completion, text=completion.text[:end], finish_reason="stop")

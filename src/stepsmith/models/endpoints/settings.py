@@ -11,9 +11,9 @@ from stepsmith.settings import Section
 class Cap(Section):
     """The most that may be spent. A limit that is left out does not apply."""
 
-    tokens: int | None = Field(None, ge=0)
+    tokens: int | None = Field(default=None, ge=0)
     """Prompt and completion tokens together."""
-    money: float | None = Field(None, ge=0)
+    money: float | None = Field(default=None, ge=0)
     """In the currency of the prices."""
 
 
@@ -25,19 +25,19 @@ class EndpointSettings(Section):
 
     url: str
     """The base address, such as http://127.0.0.1:8000/v1."""
-    key_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     """The name of the environment variable that holds the API key. Without it, no key is sent."""
-    concurrency: int = Field(8, ge=1, le=4096)
+    concurrency: int = Field(default=8, ge=1, le=4096)
     """Samples in flight at once."""
-    requests_per_minute: float | None = Field(None, gt=0)
+    requests_per_minute: float | None = Field(default=None, gt=0)
     """Attempts are spaced evenly to stay under this rate."""
-    timeout: float = Field(600, gt=0)
+    timeout: float = Field(default=600, gt=0)
     """Seconds to wait for one reply."""
-    retries: int = Field(6, ge=0)
+    retries: int = Field(default=6, ge=0)
     """Further attempts after a rate limit, server error, time-out or broken reply."""
-    prompt_price: float = Field(0, ge=0)
+    prompt_price: float = Field(default=0, ge=0)
     """Money per million prompt tokens."""
-    completion_price: float = Field(0, ge=0)
+    completion_price: float = Field(default=0, ge=0)
     """Money per million completion tokens, reasoning included."""
     run_cap: Cap = Cap()
     """For one run, across its restarts."""
