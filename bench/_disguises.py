@@ -9,8 +9,8 @@ _NUMBER_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine"
 _PRONOUNS = {"he": "she", "she": "he", "his": "her", "her": "his", "him": "her"}
 _WRAPPERS = (
     "Solve the following problem and show your work.\n\n{}\n\nPut the final answer in a box.",
-    "You are a careful tutor. A pupil in your evening class, who finds word problems hard and has an exam next "
-    'week, sends you this: "{}" Explain it to them one step at a time, using plain words, and do not skip anything.',
+    "You are a careful tutor. A pupil in your evening class, who finds word problems hard and has an "
+    'exam next week, sends you this: "{}" Explain it one step at a time, and do not skip anything.',
     "Q: {} A: Let's think step by step.",
 )
 

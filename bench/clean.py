@@ -60,9 +60,7 @@ def seconds_for(count: int, row_tokens: RowTokens) -> float:
         found[row["reason"]] += row["count"]
     print(f"{count:,} traces, {(tokens - prompts) / 1e6:.1f}M tokens ({tokens / 1e6:.1f}M with prompts)")
     print(f"  clean {cleaned - start:.1f} s, gates {end - cleaned:.1f} s: {verdict.explain()}")
-    print(
-        "  found/planted:", ", ".join(f"{name} {found[name]:,}/{planted[name]:,}" for name in found | planted)
-    )
+    print("  found/planted:", ", ".join(f"{name} {found[name]:,}/{planted[name]:,}" for name in found | planted))
     if not verdict.passed:
         raise RuntimeError("the cleaned traces failed the gates")
     return end - start

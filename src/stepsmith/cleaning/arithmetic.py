@@ -5,19 +5,25 @@ Prose is ambiguous, so a step is false only if it plainly is a calculation and n
 
 import re
 from itertools import product
+from operator import add, mul, sub, truediv
 
-from stepsmith.cleaning.expressions import Token, is_mixed_number, readings, tokenize
+from stepsmith.cleaning.expressions import Token, is_mixed_number, tokenize
 from stepsmith.cleaning.notation import plain_notation
 from stepsmith.cleaning.steps import calculations, results
 from stepsmith.cleaning.units import conversions, unit_of
 
 _REACH = 300
 """Characters on either side of an equals sign that can belong to its step."""
-_SIGN = re.compile(r"=(?<![<>!=/:]=)(?![=>])|≈| (?:equals|is equal to|is(?<=[\d)] is)) (?=[-$]?\d)")
-_NUMBER = r"\$?(\d{1,15}(?:\.\d{1,15})?)"
-_SIMPLE_LEFT = re.compile(rf"(?<![\d.,]){_NUMBER} ?([-+*/x]) ?{_NUMBER} ?$")
-_SIMPLE_RIGHT = re.compile(rf" ?{_NUMBER}(?![\d,])")
-_ROUNDED = re.compile(r"≈|\bround(?:ed|ing|s)? (?:up|down|off|to)|nearest|approx|roughly|estimat")
+_SIGN = re.compile(r"=(?<![<>!=/:]=)(?![=>])")
+_SPOKEN_SIGN = re.compile(r" (?:equals|is equal to|is(?<=[\d)] is)) (?=[-$]?\d)")
+_SENTENCE_END = re.compile(r".*[a-z]{3}[.!?] (?=[a-z]{2})")
+_PLAIN_NUMBER = r"\$?(\d{1,9}(?:,\d{3}){0,2}(?:\.\d{1,9})?)"
+_PLAIN_OPERAND = _PLAIN_NUMBER + r"(?: [a-z]{3,}){0,3} ?"
+_PLAIN_STEP = re.compile(
+    rf"(?:\D*[a-z]{{2}} |\D*[:;] +| *){_PLAIN_OPERAND}([-+*/x]) ?{_PLAIN_OPERAND}= ?{_PLAIN_NUMBER}(?![.,]?\d)"
+)
+_OPERATIONS = {"+": add, "-": sub, "*": mul, "x": mul, "/": truediv}
+_ROUNDED = re.compile(r"\bround(?:ed|ing|s)? (?:up|down|off|to)|nearest|approx|roughly|estimat")
 _REPEATING_DECIMAL = re.compile(r"\.\d*(?:33|66|67)\b")
 _OTHER_ARITHMETIC = re.compile(r"mod(?:ulo|ulus|ular)?\b|\bbase[ -]\d|binary|hexadecimal|octal|\bxor\b")
 _REMAINDER = re.compile(r"\W*(?:[a-z]+,? ){0,4}?(?:remainder|rem|r)\b\.? ?(?:of |is )?(\d{1,15})")
@@ -33,11 +39,16 @@ _TAKEN_BACK = re.compile(
 def find_false_step(text: str, question: str) -> str | None:
     """The first false calculation that the trace does not take back, with its true value."""
     text = plain_notation(text).lower()
-    signs = [(0, 0), *(sign.span() for sign in _SIGN.finditer(text)), (len(text), len(text))]
+    signs = [sign.span() for sign in _SIGN.finditer(text)]
+    if any(word in text for word in (" is ", " equals ")):
+        signs += [sign.span() for sign in _SPOKEN_SIGN.finditer(text)]
+    signs = [(0, 0), *sorted(signs), (len(text), len(text))]
     for (_, floor), (start, end), (ceiling, _) in zip(signs, signs[1:], signs[2:], strict=False):
         left = text[max(floor, start - _REACH) : start].rpartition("\n")[2]
         right = text[end : min(ceiling, end + _REACH)].partition("\n")[0]
-        if len(left) == _REACH or _plainly_true(left, right):
+        if sentence := _SENTENCE_END.match(left):
+            left = left[sentence.end() :]
+        if len(left) == _REACH or _plainly_true(f"{left}={right}"):
             continue
         step = _false_step(left, text[start:end], right)
         if step is None:
@@ -59,20 +70,13 @@ def _packed(text: str) -> str:
     return text.replace(" ", "").replace("$", "")
 
 
-def _plainly_true(left: str, right: str) -> bool:
+def _plainly_true(equation: str) -> bool:
     """Most steps are one operation on two numbers, and right. This spares them the parser."""
-    result = _SIMPLE_RIGHT.match(right)
-    step = result and _SIMPLE_LEFT.search(left, max(0, len(left) - 24))
-    if not (step and result):
+    step = _PLAIN_STEP.match(equation)
+    if not step:
         return False
-    before = left[: step.start()].rstrip()
-    if before and not (before[-1] in ":.,;" or (before[-2:].isalpha() and not before.endswith(" x"))):
-        return False
-    a, operator, b = float(step[1]), step[2], float(step[3])
-    value = (
-        a + b if operator == "+" else a - b if operator == "-" else a * b if operator != "/" else b and a / b
-    )
-    return abs(value - float(result[1])) < 1e-9
+    a, b, result = (float(number.replace(",", "")) for number in step.group(1, 3, 4))
+    return b != 0 and abs(_OPERATIONS[step[2]](a, b) - result) < 1e-9
 
 
 def _false_step(left: str, sign: str, right: str) -> tuple[str, str, float] | None:
@@ -81,12 +85,14 @@ def _false_step(left: str, sign: str, right: str) -> tuple[str, str, float] | No
     lefts, rights = calculations(before), results(after)
     if not lefts or not rights:
         return None
-    calculation, result = lefts[0], rights[0]
+    calculation, result = lefts[0].tokens, rights[0].tokens
     end = result[-1].end
-    if right.startswith(("?", "!", "...", "…"), end) or not _is_claim(calculation, sign, result):
+    values = [value for expression in lefts for value in expression.values]
+    stated = [value for expression in rights for value in expression.values]
+    if values[0] in stated or right.startswith(("?", "!", "...", "…"), end):
         return None
-    values = [value for tokens in lefts for value in readings(tokens)]
-    stated = [value for tokens in rights for value in readings(tokens)]
+    if not _is_claim(calculation, sign, result):
+        return None
     if remainder := _REMAINDER.match(right, end):
         end = remainder.end()
         holds = not _is_division(calculation) or (
@@ -97,7 +103,7 @@ def _false_step(left: str, sign: str, right: str) -> tuple[str, str, float] | No
         named = [word for token in before for word in token.words] + ["$"] * ("$" in left)
         factors = [1, *conversions([*result[-1].words[:2], *after[0].words], named)]
         factors += [100, 0.01] if "%" in step or "cent" in step else []
-        precision = 10.0 ** -len(rights[-1][-1].text.partition(".")[2])
+        precision = 10.0 ** -len(rights[-1].tokens[-1].text.partition(".")[2])
         rough = set(after[0].words) - {"$"} or _ROUNDED.search(step)
         slack = 0.05 if rough else 0.011 if _REPEATING_DECIMAL.search(step) else 1e-14
         # Rounding goes either way, since boxes round up and whole cakes down.

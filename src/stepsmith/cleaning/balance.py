@@ -40,6 +40,4 @@ def varied(rows: Iterable[int], traces: Sequence[Trace]) -> list[int]:
 
 def varied_across(problems: Iterable[list[int]], traces: Sequence[Trace]) -> list[int]:
     """The rows of several problems, ordered so that each has one before any has a second."""
-    return [
-        row for turn in _in_turn(varied(rows, traces) for rows in problems) for row in varied(turn, traces)
-    ]
+    return [row for turn in _in_turn(varied(rows, traces) for rows in problems) for row in varied(turn, traces)]

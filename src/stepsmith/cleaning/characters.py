@@ -1,7 +1,10 @@
 """Recognising broken characters, and lapses into a script that the question does not use."""
 
+import re
+
 import regex
 
+_UNUSUAL = re.compile(r"[^\t\n\r -~×÷’“”–—−]")
 _BROKEN = regex.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd\u202a-\u202e\p{Co}\p{Cs}\p{Cn}]"
     # UTF-8 that was read as Latin-1 or Windows-1252.
@@ -22,7 +25,7 @@ _WRITING_SYSTEMS = [
 
 def find_stray(text: str, asked: str) -> str | None:
     """The first character that has no business in a reply to `asked`, with its surroundings."""
-    if text.isascii() and text.replace("\n", "").isprintable():
+    if not _UNUSUAL.search(text):
         return None
     for broken in _BROKEN.finditer(text):
         if broken[0] not in asked:

@@ -19,9 +19,7 @@ from stepsmith.records import Problem, Trace
 from stepsmith.tables import SCHEMAS, to_records, to_table
 
 PROBLEM_COLUMNS = ["task", "level", "question", "answer", "kind", "choices", "fingerprint"]
-KEPT = pa.schema(
-    [*SCHEMAS[Trace], *map(SCHEMAS[Problem].field, PROBLEM_COLUMNS), pa.field("row_tokens", pa.int64())]
-)
+KEPT = pa.schema([*SCHEMAS[Trace], *map(SCHEMAS[Problem].field, PROBLEM_COLUMNS), pa.field("row_tokens", pa.int64())])
 _DETAIL_CHARACTERS = 200
 
 
@@ -49,9 +47,7 @@ def clean_traces(
     places = [place_of[trace.problem_id] for trace in records]
     own = [problems[place] for place in places]
     with counting(row_tokens, own, [trace.text for trace in records]) as lengths:
-        rejections = judge(
-            records, own, held_out, settings, graders=graders, lengths=lengths, max_tokens=max_tokens
-        )
+        rejections = judge(records, own, held_out, settings, graders=graders, lengths=lengths, max_tokens=max_tokens)
         counts = pa.array(lengths(), pa.int64())
     described = to_table(Problem, problems).select(PROBLEM_COLUMNS).take(pa.array(places, pa.int64()))
     columns = [*traces.select(SCHEMAS[Trace].names).columns, *described.columns, counts]
@@ -90,9 +86,7 @@ def judge(
             # A solver's trace is exact, so it is the original when a teacher says the same.
             rows.sort(key=lambda row: traces[row].style != "solver")
             for row, reason, first in find_duplicates(((row, traces[row].text) for row in rows), settings):
-                rejections[row] = Rejection(
-                    reason, f"of {traces[first].teacher}, sample {traces[first].sample}"
-                )
+                rejections[row] = Rejection(reason, f"of {traces[first].teacher}, sample {traces[first].sample}")
     if cap := settings.max_per_problem:
         over = Rejection("problem_cap", f"{cap} other traces of its problem are kept")
         for rows in by_problem():

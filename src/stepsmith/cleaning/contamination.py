@@ -16,9 +16,9 @@ from stepsmith.records import Problem
 # A text that holds this share of a question's word pairs is compared with it.
 _SHARE = 0.55
 # With this many pairs in common, chance is no explanation, whatever their order or the options.
-_TELLING_PAIRS = 12
+_TELLING_PAIRS = 11
 # With fewer, this share of the question's words must stand in their order, or of its pairs in any.
-_ALIGNED = 0.85
+_ALIGNED, _REORDERED_PAIRS = 0.85, 6
 # A question of fewer words could be anybody's: "which of these is a mixture".
 _TELLING_WORDS = 8
 # A pair in this many of a task's held-out questions, and this share of them, is the task's boilerplate.
@@ -61,10 +61,8 @@ class HeldOut:
             if shared >= _TELLING_PAIRS:
                 return question.problem.id
             telling = len(question.words) >= _TELLING_WORDS
-            reordered = shared >= max(_TELLING_WORDS, _ALIGNED * question.pairs)
-            if _options_agree(question.problem, problem, telling) and (
-                reordered or _aligned(question.words, own)
-            ):
+            reordered = shared >= max(_REORDERED_PAIRS, _ALIGNED * question.pairs)
+            if _options_agree(question.problem, problem, telling) and (reordered or _aligned(question.words, own)):
                 return question.problem.id
         return next(self._contained(problem), None)
 
@@ -125,9 +123,7 @@ class HeldOut:
 
     @cached_property
     def _quotations(self) -> set[Phrase]:
-        return {
-            p for problem in self._natural for p in phrases(problem.question.lower().split(), _QUOTE_WORDS)
-        }
+        return {p for problem in self._natural for p in phrases(problem.question.lower().split(), _QUOTE_WORDS)}
 
 
 def _options(problem: Problem) -> str:

@@ -11,9 +11,7 @@ from stepsmith.cleaning.settings import CleaningSettings, Filter
 _NO_MARKS = str.maketrans(dict.fromkeys(set(string.punctuation) - set("+-/="), " "))
 
 
-def find_duplicates(
-    traces: Iterable[tuple[int, str]], settings: CleaningSettings
-) -> Iterator[tuple[int, Filter, int]]:
+def find_duplicates(traces: Iterable[tuple[int, str]], settings: CleaningSettings) -> Iterator[tuple[int, Filter, int]]:
     """Of one problem's (row, text) pairs, each row that repeats an earlier one: how closely, and which."""
     texts: dict[str, int] = {}
     originals: list[tuple[int, set[tuple[str, ...]]]] = []

@@ -6,15 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 _TOKEN = re.compile(
-    r"""(?P<clock>\d+(?::\d+)+)|(?P<ordinal>(?<!/)\d+(?:st|nd|rd|th)\b)
-    |(?P<number>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,3}(?:\ \d{3})+(?![\d/,]|-[a-z])|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)
-    |(?P<operator>(?:multiplied|divided)\ by\b|(?:plus|minus)\b|times(?=\ \$?\d)|[*^+]|[x](?=\ ?[$(.]?\ ?\d)
-        |/(?![ ]?[a-z]{2}|[a-z]\b)|(?<![a-z])-(?![a-z]{2})|-(?![a-z]))
-    |(?P<word>[^\W\d_]+(?:'[a-z]*|\.(?=\ ?[-+*/=]|\ x\ |\ ?$))?)
-    |(?P<open>[(\[{])|(?P<close>[)\]}])|(?P<mark>[$%])|(?P<joint>[-/'"])|(?P<stop>\S)""",
+    r"""[ ]*(?:
+    (?P<operator>(?:multiplied|divided)[ ]by\b | (?:plus|minus)\b | times(?=[ ]\$?\d) | [*^+]
+        | x(?=[ ]?[$(.]?[ ]?\d) | /(?![ ]?[a-z]{2}|[a-z]\b) | (?<![a-z])-(?![a-z]{2}) | -(?![a-z]))
+    | (?P<word>[^\W\d_]+(?:'[a-z]*|\.(?=[ ]?[-+*/=]|[ ]x[ ]|[ ]?$))? | (?<!/)\d+(?:st|nd|rd|th)\b)
+    | (?P<clock>\d+(?::\d+)+)
+    | (?P<number>(?:\d{1,3}(?:,\d{3})+(?!\d) | \d{1,3}(?:[ ]\d{3})+(?![\d/,]|-[a-z]) | \d+)(?:\.\d+)?
+        | (?<![\w.])\.\d+)
+    | (?P<open>[(\[{]) | (?P<close>[)\]}]) | (?P<mark>[$%]) | (?P<joint>[-/'"]) | (?P<stop>\S)
+    )""",
     re.VERBOSE,
 )
 _ASIDE = re.compile(r"\((?<![\d)]\()[^\W\d_][^\d()+*]{2,60}\)")
+_PADDED = re.compile(r"0\d")
 _OPERATORS = {"x": "*", "times": "*", "multiplied by": "*", "divided by": "/", "plus": "+", "minus": "-"}
 _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "fraction": 3, "of": 3, "^": 4}
 _MAX_DIGITS, _MAX_EXPONENT = 30, 64
@@ -44,28 +48,29 @@ def tokenize(text: str) -> list[Token]:
     """The tokens of lower-case `text`, after a stop that holds any leading words."""
     tokens = [Token("stop", "", 0, 0)]
     for match in _TOKEN.finditer(_ASIDE.sub(lambda aside: " " * len(aside[0]), text)):
-        kind, piece, last = match.lastgroup or "", match[0], tokens[-1]
-        attached = text[match.start() - 1 : match.start()].isalpha() and bool(last.words)
-        # A leading zero makes a code or a time of day.
-        if kind == "number" and len(piece) <= _MAX_DIGITS and not (piece[0] == "0" and piece[1:2].isdigit()):
-            digits = piece.replace(",", "").replace(" ", "")
-            value = float(digits) if "." in digits else int(digits)
-            tokens.append(Token(kind, piece, *match.span(), value, attached))
-        elif kind == "operator":
-            tokens.append(Token(kind, _OPERATORS.get(piece, piece), *match.span(), attached=attached))
-        elif kind in ("open", "close"):
-            tokens.append(Token(kind, piece, *match.span(), attached=attached))
-        elif kind in ("word", "ordinal") or piece == "%" or (piece == "$" and last.kind != "operator"):
+        kind, last = match.lastgroup or "", tokens[-1]
+        piece, (start, end) = match[kind], match.span(kind)
+        if kind == "word" or piece == "%" or (piece == "$" and last.kind != "operator"):
             if len(piece) == 1 and kind == "word" and not last.words:
-                last.letter = piece if match.start() == last.end or piece not in "aighlms" else ""
+                last.letter = piece if start == last.end or piece not in "aighlms" else ""
             last.words.append("%" if piece == "percent" else piece.rstrip("."))
         elif kind not in ("joint", "mark"):
-            tokens.append(Token("stop", piece, *match.span()))
+            attached = bool(last.words) and text[start - 1].isalpha()
+            token = Token(kind, _OPERATORS.get(piece, piece), start, end, attached=attached)
+            # A leading zero makes a code or a time of day.
+            if kind == "number" and len(piece) <= _MAX_DIGITS and not _PADDED.match(piece):
+                digits = piece.replace(",", "").replace(" ", "")
+                token.value = float(digits) if "." in digits else int(digits)
+            elif kind in ("number", "clock"):
+                token.kind = "stop"
+            tokens.append(token)
     return tokens
 
 
 def readings(tokens: Sequence[Token]) -> list[float]:
     """Every value that a writer could mean by `tokens`. Raises Malformed if there is none."""
+    if len(tokens) == 1 and tokens[0].kind == "number" and "%" not in tokens[0].words:
+        return [tokens[0].value]
     percents = (True, False) if any("%" in token.words[:1] for token in tokens) else (True,)
     fractions = (False, True) if any(token.text == "/" for token in tokens) else (False,)
     values = []

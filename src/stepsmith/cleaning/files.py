@@ -75,9 +75,7 @@ def _problems(table: pa.Table, path: Path, grader: Path | None) -> list[Problem]
     for row in with_golds(rows, source):
         key = digest(row.question, [choice.text for choice in row.choices])
         problems.append(
-            Problem(
-                key, path.name, "train", 1, row.question, row.answer, row.kind or "text", key, row.choices
-            )
+            Problem(key, path.name, "train", 1, row.question, row.answer, row.kind or "text", key, row.choices)
         )
     return problems
 

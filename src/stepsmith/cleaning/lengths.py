@@ -19,9 +19,24 @@ def student_tokens(model: str) -> RowTokens:
     from stepsmith.models.loading import load_renderer  # Takes seconds to import.
 
     renderer = load_renderer(ModelSettings(model=model))
-    return lambda problems, texts: renderer.row_tokens(
-        [conversation(p, INSTRUCTION) for p in problems], texts
-    )
+    return lambda problems, texts: renderer.row_tokens([conversation(p, INSTRUCTION) for p in problems], texts)
+
+
+def exact_above(limit: int, row_tokens: RowTokens) -> RowTokens:
+    """Like `row_tokens`, but a row that cannot be over `limit` gets an upper bound without being tokenized."""
+
+    def count(problems: Sequence[Problem], texts: Sequence[str]) -> list[int]:
+        distinct = list(dict.fromkeys(problems))
+        prompts = dict(zip(distinct, row_tokens(distinct, [""] * len(distinct)), strict=True))
+        # A token holds at least a byte, but for the mark that some tokenizers put before the first word.
+        counts = [prompts[p] + len(text.encode()) + 1 for p, text in zip(problems, texts, strict=True)]
+        if rows := [row for row, bound in enumerate(counts) if bound > limit]:
+            exact = row_tokens([problems[row] for row in rows], [texts[row] for row in rows])
+            for row, tokens in zip(rows, exact, strict=True):
+                counts[row] = tokens
+        return counts
+
+    return count
 
 
 @contextmanager

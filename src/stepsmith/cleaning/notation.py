@@ -7,17 +7,18 @@ _LATEX_WORDS = re.compile(r"\\(?:text[a-z]{0,2}|math[a-z]{2}|mbox|boxed)\s*\{([^
 _LATEX_FRACTION = re.compile(r"(\d ?)?\\[dtc]?frac\s*\{([^{}]*)\}\s*\{([^{}]*)\}")
 _LATEX_COMMAND = re.compile(r"\\(?:[a-zA-Z]+|.)")
 _LATEX = {
-    **{r"\times": " * ", r"\cdot": " * ", r"\div": " / ", r"\approx": "≈", r"\$": "$", r"\%": "%"},
+    **{r"\times": " * ", r"\cdot": " * ", r"\div": " / ", r"\approx": "= about ", r"\$": "$", r"\%": "%"},
     **{r"\left": "", r"\right": "", r"\,": " ", r"\;": " ", r"\!": "", r"\ ": " ", r"\{": "(", r"\}": ")"},
     **dict.fromkeys([r"\(", r"\)", r"\[", r"\]", r"\\", r"\quad", r"\n"], " ; "),
 }
 _SYMBOLS = {
     **{"×": "*", "✕": "*", "·": "*", "⋅": "*", "∗": "*", "÷": " / ", "−": "-", "–": "-", "＝": "="},
+    **{"≈": "= about "},
     **{"²": "^2", "³": "^3", "½": " 1/2", "¼": " 1/4", "¾": " 3/4", "⅓": " 1/3", "⅔": " 2/3", "⅛": " 1/8"},
     **{"€": "$", "£": "$", "¥": "$", "₹": "$", "¢": " cents", "°": " degrees ", "⁄": "/", "’": "'"},
     **dict.fromkeys("\xa0\u2009\u202f", " "),
 }
-_SYMBOL = re.compile("|".join(_SYMBOLS))
+_SYMBOL = re.compile(f"[{''.join(_SYMBOLS)}]")
 _UNIT_POWER = re.compile(r"(?:(?<=\b[ck]m)|(?<=\d[ck]m)|(?<=ft)|(?<=\d m)|(?<=\bin))\^[23]")
 _POWER = re.compile(r"(?<=[\d)])(?:\*\*| \*\* )(?=[\d(])")
 
@@ -27,7 +28,7 @@ def plain_notation(text: str) -> str:
         text = _CALCULATOR_NOTE.sub("", text)
     if "\\" in text:
         text = text.replace("{,}", ",").replace("&", "")
-        for _ in range(3):  # Inner braces first.
+        for _ in range(3 * ("{" in text)):  # Inner braces first.
             text, words = _LATEX_WORDS.subn(r" \1 ", text)
             text, fractions = _LATEX_FRACTION.subn(_fraction, text)
             if not words + fractions:

@@ -1,7 +1,9 @@
 """Telling where the two sides of an equation start and end in running prose."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 from stepsmith.cleaning.expressions import Malformed, Token, is_mixed_number, joins, readings
 
@@ -19,8 +21,13 @@ _LABELS = frozenset({"step", "case", "part", "option", "round", "day", "week", "
 _UNIT_WORDS = 10
 
 
-def calculations(tokens: list[Token]) -> list[list[Token]]:
-    """The expressions that could end where `tokens` do, the likeliest first; none if they may be part of more."""
+class Expression(NamedTuple):
+    tokens: list[Token]
+    values: list[float]
+
+
+def calculations(tokens: list[Token]) -> list[Expression]:
+    """The expressions that could end `tokens`, the likeliest first; none if they may be part of more."""
     start, depth = len(tokens) - 1, 0
     if tokens[start].kind not in ("number", "close"):
         return []
@@ -43,10 +50,11 @@ def calculations(tokens: list[Token]) -> list[list[Token]]:
     ]
     if whole[0].text == "-" and whole[0].end < whole[1].start:
         whole, shorter = whole[1:], [whole, *shorter]
-    return [whole, *filter(_is_expression, shorter)] if _is_expression(whole) else []
+    found = _expressions([whole])
+    return found and found + _expressions(shorter)
 
 
-def results(tokens: list[Token]) -> list[list[Token]]:
+def results(tokens: list[Token]) -> list[Expression]:
     """The expressions that could start where `tokens` do, the longest first.
 
     Any may be the result, since people carry a total on: 2 * 3 = 6 + 4 = 10.
@@ -58,13 +66,14 @@ def results(tokens: list[Token]) -> list[list[Token]]:
         end += 1
     whole = tokens[1:end]
     ends = [place + 1 for place, token in enumerate(whole) if token.kind in ("number", "close")]
-    found = [whole[:end] for end in reversed(ends) if _is_expression(whole[:end])]
-    if not found or _AFTER.intersection(found[0][-1].words[:1]):
+    found = _expressions(whole[:end] for end in reversed(ends))
+    if not found:
         return []
-    following = whole[len(found[0]) : len(found[0]) + 1]
-    if following and following[0].kind == "operator" and _is_unit(found[0][-1].words):
-        return []  # It runs on into something that has no value: 12 + y.
-    return found
+    length = len(found[0].tokens)
+    unit = whole[length - 1].words
+    # It may run on into something that has no value: 12 + y.
+    runs_on = length < len(whole) and whole[length].kind == "operator" and _is_unit(unit)
+    return [] if runs_on or _AFTER.intersection(unit[:1]) else found
 
 
 def _breaks(tokens: Sequence[Token], place: int) -> bool:
@@ -94,8 +103,9 @@ def _is_unit(words: list[str]) -> bool:
     return len(words) <= _UNIT_WORDS and _NEW_CLAUSE.isdisjoint(words) and _AFTER.isdisjoint(words[:1])
 
 
-def _is_expression(tokens: Sequence[Token]) -> bool:
-    try:
-        return bool(readings(tokens))
-    except Malformed:
-        return False
+def _expressions(candidates: Iterable[list[Token]]) -> list[Expression]:
+    found = []
+    for tokens in candidates:
+        with suppress(Malformed):
+            found.append(Expression(tokens, readings(tokens)))
+    return found

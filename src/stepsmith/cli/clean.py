@@ -16,9 +16,7 @@ _COUNT = click.IntRange(min=1)
 @click.command("clean")
 @click.argument("file", type=_FILE)
 @click.option("--out", required=True, type=_FILE, help="A .jsonl or .parquet file.")
-@click.option(
-    "--against", multiple=True, type=_FILE, help="An evaluation set that must not leak. Repeatable."
-)
+@click.option("--against", multiple=True, type=_FILE, help="An evaluation set that must not leak. Repeatable.")
 @click.option("--skip", multiple=True, type=click.Choice(get_args(Filter)), help="A filter to switch off.")
 @click.option("--sections", is_flag=True, help="Require Breakdown, Steps and Solution.")
 @click.option("--student", metavar="MODEL", help="Reject rows too long for this model's tokenizer.")

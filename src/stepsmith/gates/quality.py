@@ -53,22 +53,16 @@ def trace_gates(
             for place in others:
                 repeats[place] = f"repeats row {first + 1}"
     requires = "No problem has the same trace twice."
-    yield Gate(
-        "quality", "duplicate", requires, repeats, rows.label, enforced="duplicate" not in cleaning.skip
-    )
+    yield Gate("quality", "duplicate", requires, repeats, rows.label, enforced="duplicate" not in cleaning.skip)
 
 
 def length_gate(rows: Rows, lengths: list[int], max_tokens: int, cleaning: CleaningSettings) -> Gate:
     requires = f"Every trace, with its prompt, is at most {max_tokens} tokens."
     enforced = "too_long" not in cleaning.skip
-    return Gate(
-        "quality", "too_long", requires, lengths, rows.label, bounds=(0, max_tokens), enforced=enforced
-    )
+    return Gate("quality", "too_long", requires, lengths, rows.label, bounds=(0, max_tokens), enforced=enforced)
 
 
-def temperature_gates(
-    rows: Rows, ranges: Mapping[str, tuple[float, float]], settings: GateSettings
-) -> Iterator[Gate]:
+def temperature_gates(rows: Rows, ranges: Mapping[str, tuple[float, float]], settings: GateSettings) -> Iterator[Gate]:
     outside: list[str | None] = [None] * len(rows.traces)
     used = defaultdict(list)
     for place, trace in enumerate(rows.traces):
@@ -96,9 +90,7 @@ def temperature_gates(
     )
 
 
-def supply_gates(
-    rows: Rows, rejected: pa.Table, train: Sequence[Problem], settings: GateSettings
-) -> Iterator[Gate]:
+def supply_gates(rows: Rows, rejected: pa.Table, train: Sequence[Problem], settings: GateSettings) -> Iterator[Gate]:
     sound = Counter(trace.teacher for trace in rows.traces)
     written = sound.copy()
     covered = {(problem.task, problem.id) for problem in rows.problems}
@@ -117,16 +109,12 @@ def supply_gates(
     totals |= Counter(task for task, _ in tried)
     counts = Counter(task for task, _ in covered)
     yield _rate_gate("coverage", "task", "problems have a sound trace", counts, totals, settings.min_coverage)
-    nothing = (
-        f"all {rejected.num_rows} traces were rejected" if rejected.num_rows and not rows.traces else None
-    )
+    nothing = f"all {rejected.num_rows} traces were rejected" if rejected.num_rows and not rows.traces else None
     requires = "If teachers wrote traces, some are kept."
     yield Gate("quality", "not_empty", requires, [nothing], lambda _: "the kept table", unit="tables")
 
 
-def _rate_gate(
-    name: str, noun: str, what: str, counts: Counter[str], totals: Mapping[str, int], least: float
-) -> Gate:
+def _rate_gate(name: str, noun: str, what: str, counts: Counter[str], totals: Mapping[str, int], least: float) -> Gate:
     """A rate is judged by its one-sided 95% Clopper-Pearson bound, so a few unlucky rows fail nothing."""
     keys = sorted(totals)
     hits = [(counts[key], totals[key]) for key in keys]

@@ -27,9 +27,7 @@ def _column_fault(kept: pa.Table, field: pa.Field) -> str | None:
     if column.type != field.type:
         return f"is {column.type}, not {field.type}"
     if column.null_count and field.name not in _OPTIONAL:
-        return (
-            f"null in {column.null_count} rows, first in row {pc.index(column.is_null(), True).as_py() + 1}"
-        )
+        return f"null in {column.null_count} rows, first in row {pc.index(column.is_null(), True).as_py() + 1}"
     if field.name == "kind" and (unknown := set(column.unique().to_pylist()) - set(KINDS)):
         return f"holds {min(unknown)!r}"
     return None

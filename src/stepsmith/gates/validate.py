@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from stepsmith.answers.grading import Grader
-from stepsmith.cleaning.lengths import RowTokens, counting
+from stepsmith.cleaning.lengths import RowTokens, counting, exact_above
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.gates.checkpoint import run_checkpoints
 from stepsmith.gates.leakage import leakage_gates
@@ -43,7 +43,8 @@ def validate(
     train = problems.get("train", ())
     held_out = [*problems.get("validation", ()), *problems.get("test", ())]
     rows = read_rows(kept, train)
-    with counting(row_tokens, rows.problems, [trace.text for trace in rows.traces]) as lengths:
+    texts = [trace.text for trace in rows.traces]
+    with counting(exact_above(max_tokens, row_tokens), rows.problems, texts) as lengths:
         gates = [
             columns,
             problems_gate(rows, train),
