@@ -4,12 +4,13 @@ Prose is ambiguous, so a step is false only if it plainly is a calculation and n
 """
 
 import re
+from collections.abc import Iterator
 from itertools import product
 from operator import add, mul, sub, truediv
 
 from stepsmith.cleaning.expressions import Token, is_mixed_number, tokenize
 from stepsmith.cleaning.notation import plain_notation
-from stepsmith.cleaning.steps import calculations, results
+from stepsmith.cleaning.steps import Expression, calculations, results
 from stepsmith.cleaning.units import conversions, unit_of
 
 _REACH = 300
@@ -26,7 +27,7 @@ _OPERATIONS = {"+": add, "-": sub, "*": mul, "x": mul, "/": truediv}
 _ROUNDED = re.compile(r"\bround(?:ed|ing|s)? (?:up|down|off|to)|nearest|approx|roughly|estimat")
 _REPEATING_DECIMAL = re.compile(r"\.\d*(?:33|66|67)\b")
 _OTHER_ARITHMETIC = re.compile(r"mod(?:ulo|ulus|ular)?\b|\bbase[ -]\d|binary|hexadecimal|octal|\bxor\b")
-_REMAINDER = re.compile(r"\W*(?:[a-z]+,? ){0,4}?(?:remainder|rem|r)\b\.? ?(?:of |is )?(\d{1,15})")
+_REMAINDER = re.compile(r"\W*(?:[a-z]+,? ){0,4}?(?:remainder|rem|r)\.? ?(?:of |is )?(\d{1,15})")
 _SUPPOSED = re.compile(r"\b(?:whether|suppose|assum\w+|check if|see if|claims?|not true that|wrongly)\b")
 _TAKEN_BACK = re.compile(
     r"\b(?:wait[,.!:—]|wait (?:-|no|that)|oops|whoops|no[,!]|actually,|i mean|sorry|scratch that|hold on"
@@ -103,15 +104,25 @@ def _false_step(left: str, sign: str, right: str) -> tuple[str, str, float] | No
         named = [word for token in before for word in token.words] + ["$"] * ("$" in left)
         factors = [1, *conversions([*result[-1].words[:2], *after[0].words], named)]
         factors += [100, 0.01] if "%" in step or "cent" in step else []
-        precision = 10.0 ** -len(rights[-1].tokens[-1].text.partition(".")[2])
         rough = set(after[0].words) - {"$"} or _ROUNDED.search(step)
         slack = 0.05 if rough else 0.011 if _REPEATING_DECIMAL.search(step) else 1e-14
         # Rounding goes either way, since boxes round up and whole cakes down.
         holds = any(
-            abs(value * factor - claim) < max(precision * (1 - 1e-6), slack * abs(value * factor))
-            for value, factor, claim in product(values, factors, stated)
+            abs(value * factor - claim) < max(precision, slack * abs(value * factor))
+            for value, factor, (claim, precision) in product(values, factors, _claims(rights))
         )
     return None if holds else (left[calculation[0].start :].strip(), right[:end].strip(), values[0])
+
+
+def _claims(results: list[Expression]) -> Iterator[tuple[float, float]]:
+    """Each value that the right side may state, and how far from it a value that rounds to it can be."""
+    longest = results[0].tokens
+    for tokens, values in results:
+        decimals = max(len(token.text.partition(".")[2]) for token in tokens)
+        alone = len(tokens) == 1 and not any(token.text == "/" for token in longest[1:2])
+        precision = 10.0**-decimals * (1 - 1e-6) if alone or decimals else 1e-9
+        # A percentage is rounded in points, which its last reading counts.
+        yield from ((value, precision) for value in (values[-1:] if alone else values))
 
 
 def _is_claim(calculation: list[Token], sign: str, result: list[Token]) -> bool:

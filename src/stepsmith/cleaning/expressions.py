@@ -52,7 +52,7 @@ def tokenize(text: str) -> list[Token]:
         piece, (start, end) = match[kind], match.span(kind)
         if kind == "word" or piece == "%" or (piece == "$" and last.kind != "operator"):
             if len(piece) == 1 and kind == "word" and not last.words:
-                last.letter = piece if start == last.end or piece not in "aighlms" else ""
+                last.letter = piece if start == last.end or piece not in "aighlmrs" else ""
             last.words.append("%" if piece == "percent" else piece.rstrip("."))
         elif kind not in ("joint", "mark"):
             attached = bool(last.words) and text[start - 1].isalpha()

@@ -65,6 +65,9 @@ def _problems(table: pa.Table, path: Path, grader: Path | None) -> list[Problem]
     optional = (find_column(table, USUAL_NAMES[role], path) for role in ("kind", "choices"))
     names = [require_column(table, "question", path), require_column(table, "gold", path)]
     names += [*filter(None, optional), *option_columns(table).values()]
+    for number, gold in enumerate(text_column(table, "gold", path), 1):
+        if not (gold or "").strip():
+            raise UserError(f"{path}, row {number}: no gold answer")
     source = SourceSettings(grader=grader)
     # A set of traces may mix tasks, so each gold shows its own kind.
     rows = [

@@ -27,6 +27,7 @@ _NEXT_TURN = re.compile(
     r"(?:q|question|problem|exercise|example|user|human|assistant)(?: ?#?\d+)?\*{0,2} ?:"
 )
 _ANSWERED = re.compile(r"answer is|answer\W{0,3}:|\\boxed|\na:|#### ?[-$]?\d")
+_REMARK = re.compile(r"[^\d\n]*\d[\d,.]*(?:[ a-z]*[.!])? +([A-Z][a-z]*(?: [a-z]\S*){3}.*)")
 _CHATTER = (
     *("hope this help", "hope that help", "hope it help", "hope this is helpful", "hope it is correct"),
     *("let me know if", "feel free to", "happy to help", "glad to help", "glad i could help"),
@@ -94,6 +95,8 @@ def _chatter(attempt: Attempt) -> str | None:
         if _ANSWERED.search(text, 0, turn.start()):
             return f"goes on to {text[turn.start() : turn.end() + 40].strip()!r}"
     closing = attempt.text[_closing_line(attempt.text) :].rstrip()
+    if problem.kind == "number" and (remark := _REMARK.match(closing)):
+        return f"goes on after the answer: {remark[1][:60]!r}"
     if "\n" in closing and (end := answer_end(closing + "\n", problem.kind, problem.choices)) is not None:
         rest = closing[end - 1 :].partition("\n")[2]
         if re.search(r"\w\w", rest):

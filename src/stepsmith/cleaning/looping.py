@@ -7,7 +7,7 @@ _REPEATS = 4
 _LOOP_WORDS = 16
 # Cells of a grid repeat by nature, and so do terms of a sum. Only a run longer than any real one is a loop.
 _WORDLESS_RUN = 120
-_SAYS_SOMETHING = re.compile(r"\b[A-Za-z][a-z]*[aeiouy][a-z]*\b|=|[^\W\d_A-Za-z]{2}")
+_SAYS_SOMETHING = re.compile(r"\b(?=[A-Za-z][a-z]+\b)\w*[AEIOUaeiouy]|=|[^\W\d_A-Za-z]{2}")
 _NUMBERING = re.compile(r"\n\W{0,4}(?:[A-Za-z]+ )?\d+[.:)]\W{0,2} ")
 _SENTENCE_END = re.compile(r"[.!?] |[\n。]")
 _STUTTER = re.compile(r"(\S{1,40}?)\1{3,}")

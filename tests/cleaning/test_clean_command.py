@@ -1,0 +1,57 @@
+import json
+
+import pytest
+
+QUESTION = "Ann buys 6 boxes of 7 pens. How many pens?"
+LEAKED = "A farmer walks along the river every morning and counts 12 herons standing in the shallow water."
+ROWS = [
+    {"n": 1, "question": QUESTION, "response": "She has 6 * 7 = 42 pens.\n#### 42", "gold": "42"},
+    {"n": 2, "question": QUESTION, "response": "She has 6 * 7 = 43 pens.\n#### 42", "gold": "42"},
+    {"n": 3, "question": f"Solve: {LEAKED.upper()}", "response": "No idea.", "gold": "12"},
+    {"n": 4, "question": "Capital of France?", "response": "It lies on the Seine.\nAnswer: Paris", "gold": "Paris"},
+    {"n": 5, "question": QUESTION, "response": None, "gold": "42"},
+]
+
+
+def write(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def read(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_rows_keep_their_order_and_columns_and_gain_a_verdict(cli, tmp_path):
+    against, out = write(tmp_path / "test.jsonl", [{"question": LEAKED}]), tmp_path / "out.jsonl"
+    result = cli("clean", write(tmp_path / "in.jsonl", ROWS), "--out", out, "--against", against)
+    assert "kept 2 of 5 rows" in result.output
+    rows = read(out)
+    assert [{name: row[name] for name in ROWS[0]} for row in rows] == ROWS
+    assert [row["reason"] for row in rows] == [None, "false_step", "contaminated", None, "no_answer"]
+    assert [row["kept"] for row in rows] == [True, False, False, True, False]
+    assert rows[2]["detail"] == "repeats test.jsonl, row 1"
+
+
+def test_a_cleaned_file_can_be_cleaned_again_with_other_filters(cli, tmp_path):
+    first, second = tmp_path / "first.parquet", tmp_path / "second.jsonl"
+    cli("clean", write(tmp_path / "in.jsonl", ROWS[:2]), "--out", first, "--sections")
+    cli("clean", first, "--out", second, "--skip", "false_step")
+    assert [(row["kept"], row["reason"]) for row in read(second)] == [(True, None)] * 2
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"question": QUESTION, "response": "42"}, "no column 'gold'"),
+        (ROWS[0] | {"gold": ""}, "row 1: no gold answer"),
+        (ROWS[0] | {"gold": "many", "kind": "number"}, "row 1"),
+        (ROWS[0] | {"temperature": "hot"}, "row 1: the temperature"),
+        (ROWS[0] | {"reason": "mine"}, "would overwrite"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_written(cli, tmp_path, row, message):
+    result = cli("clean", write(tmp_path / "in.jsonl", [row]), "--out", tmp_path / "out.jsonl")
+    assert result.exit_code == 1
+    assert message in result.output
+    assert not (tmp_path / "out.jsonl").exists()

@@ -1,0 +1,149 @@
+import json
+import re
+from dataclasses import replace
+
+import pyarrow as pa
+import pytest
+
+from stepsmith.cleaning.clean import KEPT, clean_traces
+from stepsmith.cleaning.settings import CleaningSettings
+from stepsmith.gates.settings import GateSettings
+from stepsmith.gates.validate import validate
+from stepsmith.records import Problem, Trace
+from stepsmith.tables import to_table
+from stepsmith.tasks.catalog import get_task
+from stepsmith.tasks.generation import generate
+
+TRAIN, (HELD, *_) = (list(generate(get_task("probe-arith"), 80, split=split)) for split in ("train", "test"))
+HERONS = (
+    "A farmer walks along the river every morning and counts 12 herons standing in the shallow water, then "
+    "counts 5 more on the way home. How many herons does the farmer see?"
+)
+TEST = [HELD, Problem("herons", "farm", "test", 1, HERONS, "17", "number", "herons")]
+SHARED = {"row_tokens": lambda _, texts: [len(text) // 2 for text in texts], "max_tokens": 500, "graders": {}}
+
+
+def cleaned(traces):
+    return clean_traces(to_table(Trace, traces), TRAIN, TEST, CleaningSettings(), **SHARED)
+
+
+SOUND = [Trace(p.id, "lm", "steps", 0, 0.1 + n / 100, p.solution) for n, p in enumerate(TRAIN)]
+KEPT_ROWS, NO_REJECTS = cleaned(SOUND)
+FIRST = TRAIN[0].solution
+
+
+def failing(count):
+    return cleaned([Trace(TRAIN[0].id, "weak", "steps", n, 0.5, "No idea.") for n in range(count)])[1]
+
+
+def edited(rows=1, **changes):
+    table = [row | changes if n < rows else row for n, row in enumerate(KEPT_ROWS.to_pylist())]
+    return {"kept": pa.Table.from_pylist(table, KEPT)}
+
+
+def with_step(step):
+    return edited(text=FIRST.replace("Solution:", f"{step}\nSolution:"))
+
+
+def token_rows(fingerprint, ids):
+    return pa.table({"input_ids": [ids], "text": [str(ids)], "meta": [json.dumps({"fingerprint": fingerprint})]})
+
+
+def run(docs, **changes):
+    arguments = {
+        "kept": KEPT_ROWS,
+        "rejected": NO_REJECTS,
+        "problems": {"train": TRAIN, "test": TEST},
+        "examples": TRAIN[:2],
+        "settings": GateSettings(),
+        "cleaning": CleaningSettings(),
+        "temperatures": {"lm": (0.1, 0.9)},
+        "probe_rows": {"train": token_rows("a", [1, 2]), "test": token_rows("b", [3, 4])},
+    }
+    return validate(**arguments | changes, **SHARED, docs=docs)
+
+
+def failed(verdict):
+    return {gate.name for gate in verdict.gates if not gate.passed}
+
+
+DEFECTS = {
+    "columns": {"kept": KEPT_ROWS.drop_columns("text")},
+    "problems": edited(problem_id="unknown"),
+    "ids": edited(problem_id=HELD.id),
+    "fingerprints": edited(fingerprint=HELD.fingerprint),
+    "text": edited(question=HELD.question),
+    "near_match": edited(question=f"Solve this. {HERONS.replace('12', '40').upper()}"),
+    "quotations": with_step(HERONS),
+    "worked_examples": {"examples": [replace(HELD, id="example")]},
+    "token_rows": {"probe_rows": {"train": token_rows("a", [3, 4]), "test": token_rows("b", [3, 4])}},
+    "cut_off": edited(finish_reason="length"),
+    "looping": with_step("Let me add them again. " * 8),
+    "no_answer": edited(text="I cannot tell what this comes to."),
+    "wrong_answer": edited(text=FIRST + "1"),
+    "false_step": with_step("2 + 2 = 5"),
+    "stray_characters": with_step("所以"),
+    "chatter": edited(text=FIRST + "\nI hope this helps!"),
+    "missing_section": edited(text=FIRST.replace("Steps:", "")),
+    "too_short": edited(text=FIRST.splitlines()[-1]),
+    "duplicate": {"kept": pa.concat_tables([KEPT_ROWS, KEPT_ROWS.slice(0, 1)])},
+    "too_long": with_step(" ".join(f"term{n}" for n in range(200))),
+    "temperature_range": edited(temperature=1.5),
+    "temperature_spread": edited(rows=80, temperature=0.5),
+    "yield": {"rejected": failing(120)},
+    "coverage": {"problems": {"train": [*TRAIN, *(replace(p, id=f"x{p.id}", task="x") for p in TRAIN)]}},
+    "not_empty": {"kept": KEPT_ROWS.slice(0, 0), "rejected": failing(4)},
+}
+
+
+def test_sound_data_passes_the_same_way_twice_and_every_gate_has_a_defect_below(tmp_path):
+    verdict = run(tmp_path)
+    assert verdict.passed
+    assert json.dumps(verdict.to_json()) == json.dumps(run(tmp_path).to_json())
+    assert {gate.name for gate in verdict.gates if gate.enforced} == set(DEFECTS)
+
+
+@pytest.mark.parametrize("gate", DEFECTS)
+def test_a_planted_defect_fails_its_gate(tmp_path, gate):
+    verdict = run(tmp_path, **DEFECTS[gate])
+    assert not verdict.passed
+    assert gate in failed(verdict)
+    assert re.search(rf"/{gate}: .*\n  \S", verdict.explain())
+
+
+def test_a_null_is_not_skipped(tmp_path):
+    assert "text: null in 1 rows, first in row 1" in run(tmp_path, **edited(text=None)).explain()
+
+
+def test_a_shared_answer_is_reported_and_allowed(tmp_path):
+    verdict = run(tmp_path, problems={"train": TRAIN, "test": [replace(HELD, answer=TRAIN[0].answer)]})
+    assert verdict.passed
+    assert next(gate for gate in verdict.gates if gate.name == "answers").rows
+
+
+def test_a_filter_that_is_off_only_reports(tmp_path):
+    verdict = run(tmp_path, **DEFECTS["false_step"], cleaning=CleaningSettings(skip=["false_step"]))
+    assert verdict.passed
+    assert "2 + 2 is 4" in next(gate for gate in verdict.gates if gate.name == "false_step").rows[0]
+
+
+def test_a_threshold_allows_its_share_of_faults(tmp_path):
+    assert run(tmp_path, **DEFECTS["wrong_answer"], settings=GateSettings(min_correct=0.98)).passed
+
+
+def test_a_few_unlucky_traces_fail_only_a_threshold_that_they_rule_out(tmp_path):
+    assert run(tmp_path, rejected=failing(4)).passed
+    assert failed(run(tmp_path, rejected=failing(4), settings=GateSettings(min_yield=0.9))) == {"yield"}
+
+
+def test_a_run_without_teachers_passes(tmp_path):
+    assert run(tmp_path, kept=KEPT_ROWS.slice(0, 0), examples=[], temperatures={}, probe_rows={}).passed
+
+
+def test_data_docs_load_nothing_and_show_a_teachers_markup_as_text(tmp_path):
+    run(tmp_path, **edited(text=FIRST + "\nsome <marquee>more</marquee> words"))
+    pages = {page.name: page.read_text() for page in tmp_path.iterdir()}
+    assert "&lt;marquee&gt;" in pages["index.html"]
+    assert "&lt;marquee&gt;" in pages["quality-of-traces.html"]
+    assert set(re.findall(r'href="(.*?)"', pages["index.html"])) == pages.keys() - {"index.html"}
+    assert not any(re.search(r"<marquee|<script|<link| src=", page) for page in pages.values())
