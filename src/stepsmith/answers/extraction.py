@@ -28,12 +28,13 @@ _REPLACEMENT = re.compile(
     r"the correct (?:total|value|result|number|one) is|(?:second thoughts?|reflection|actually),(?= \S+$))(?= )",
     re.I,
 )
-_END_OF_TURN = re.compile(r"<\|(?:im_end|im_start|endoftext|eot_id|end|user)\|>|</s>|<end_of_turn>|\[INST\]")
+# Whole responses are searched for these two, which is several times faster if each branch opens with a literal.
 _NEXT_QUESTION = re.compile(
-    r"(?:\n[ \t#*\[>]{0,8}| (?<=[.\d] )(?=Q))(?:(?:Next|New|Another|Practice|Follow-up|Bonus|Similar) )?"
+    r"\n[ \t#*\[>]{0,8}+(?=[A-Zqpu])(?:(?:Next|New|Another|Practice|Follow-up|Bonus|Similar) )?"
     r"(?:[Qq]uestion|QUESTION|[Pp]roblem|Q(?=\d{0,3}\**:)|Exercise|Example|Puzzle|Task|Instruction|Input"
-    r"|User|USER|user|Human) ?#?\d{0,3}[*\]]{0,2}(?:[:.]|\r?\n)"
+    r"|User|USER|user|Human) ?#?\d{0,3}[*\]]{0,2}(?:[:.]|\r?\n)|Q(?<=[.\d] Q)(?:uestion)?:"
 )
+_END_OF_TURN = re.compile(r"<(?:\|(?:im_end|im_start|endoftext|eot_id|end|user)\||/s|end_of_turn)>")
 _ASKS = re.compile(r"\b(?:how (?:many|much|long|old|far)|what|which|who)\b[^.?\n]{3,300}+\?", re.I)
 _AFFIRMED = re.compile(r"\b([A-Z]) is (?:the (?:\w{1,9} )?answer|correct|right)\b")
 _REDOES = re.compile(r"\b(?:actually|re(?:calculat|comput|do))", re.I)

@@ -131,8 +131,8 @@ def canonical(value: Fraction) -> str:
 def _value(found: re.Match[str]) -> str | None:
     if len(found[0]) > MAX_DIGITS:
         return None
-    if found[0].isdecimal():
-        return str(int(found[0]))
+    if (whole := found[0].replace(",", "").removesuffix(".00")).isdecimal():
+        return str(int(whole))
     value = _decimal(found["digits"])
     if found["below"]:
         if not (below := _decimal(found["below"])):
@@ -148,7 +148,8 @@ def _value(found: re.Match[str]) -> str | None:
         return None
     value += Fraction(bool(found["half"]), 2)
     value *= 1000 if found["kilo"] else _SCALES.get(found["scale"], 1)
-    return canonical(-value if found["minus"] else value)
+    written = canonical(-value if found["minus"] else value)
+    return written if len(written) <= MAX_DIGITS else None
 
 
 def _decimal(digits: str) -> Fraction:

@@ -35,10 +35,7 @@ class Statement(NamedTuple):
         return self.end if self.enclosed else self.begin
 
 
-_THINK = re.compile(
-    r"<(/?)(?:think|thinking|thought|reasoning|scratchpad)>|\[(/?)THINK\]|<\|(?:begin|(end))_of_thought\|>",
-    re.I,
-)
+_THINK = re.compile(r"<(?:(/?)(?i:think|thinking|thought|reasoning|scratchpad)|\|(?:begin|(end))_of_thought\|)>")
 _ANCHORS = r"answer|Answer|ANSWER|\\boxed|\\fbox|####|答案"
 _ANCHOR = {
     "number": re.compile(_ANCHORS + r"|A:|Ans(?=:)|inal [Rr]esult"),
@@ -86,7 +83,8 @@ def spoken_spans(text: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     start: int | None = 0
     last = len(text.rstrip())
-    for tag in _THINK.finditer(text) if "<" in text or "[" in text else ():
+    # Tags of one length keep the offsets true.
+    for tag in _THINK.finditer(text.replace("[THINK]", "<think>").replace("[/THINK]", "</think>")):
         if any(tag.groups()):
             if start and tag.end() >= last:
                 return [*spans, (start, tag.start())]  # A stray tag after the reply closes nothing.
