@@ -48,6 +48,7 @@ STEPS = [
     (r"\( 1{{,}}200 \div 3 = \${} \)", "400", "40"),
     ("48/2 = <<48/2=24>>{} clips", "24", "25"),
     ("8 times 6 equals {}", "48", "49"),
+    ("5 plus 3 * 2 = {}", "11", "6"),
     ("so 48 + 24 is {}.", "72", "73"),
     ("123456789 * 1000 = {}", "123456789000", "123456789001"),
 ]
@@ -95,6 +96,10 @@ def test_what_is_no_standing_claim_of_arithmetic_passes(text):
 
 def test_an_equation_quoted_from_the_question_is_not_the_teachers():
     assert find_false_step("We are told 2 + 3 = 10.", "If 2+3=10, what is 4+5?") is None
+
+
+def test_a_false_step_is_found_after_thousands_that_were_taken_back():
+    assert find_false_step("1+1=3 wait, " * 3000 + "\n2 + 2 = 5", "") == "2 + 2 is 4, not 5"
 
 
 def test_the_detail_gives_the_true_value():

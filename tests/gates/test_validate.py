@@ -115,6 +115,11 @@ def test_a_null_is_not_skipped(tmp_path):
     assert "text: null in 1 rows, first in row 1" in run(tmp_path, **edited(text=None)).explain()
 
 
+def test_a_table_that_went_through_pandas_is_still_searched_for_leaks(tmp_path):
+    kept = pa.Table.from_pandas(DEFECTS["text"]["kept"].to_pandas())
+    assert "text" in failed(run(tmp_path, kept=kept))
+
+
 def test_a_shared_answer_is_reported_and_allowed(tmp_path):
     verdict = run(tmp_path, problems={"train": TRAIN, "test": [replace(HELD, answer=TRAIN[0].answer)]})
     assert verdict.passed

@@ -15,13 +15,18 @@ from stepsmith.cleaning.units import conversions, unit_of
 
 _REACH = 300
 """Characters on either side of an equals sign that can belong to its step."""
-_SIGN = re.compile(r"=(?<![<>!=/:]=)(?![=>])")
-_SPOKEN_SIGN = re.compile(r" (?:equals|is equal to|is(?<=[\d)] is)) (?=[-$]?\d)")
+# Apart, since a pattern that starts with fixed text is searched several times faster.
+_SIGNS = (
+    re.compile(r"=(?<![<>!=/:]=)(?![=>])"),
+    re.compile(r" is (?:equal to |(?<=[\d)] is ))(?=[-$]?\d)"),
+    re.compile(r" equals (?=[-$]?\d)"),
+)
 _SENTENCE_END = re.compile(r".*[a-z]{3}[.!?] (?=[a-z]{2})")
 _PLAIN_NUMBER = r"\$?(\d{1,9}(?:,\d{3}){0,2}(?:\.\d{1,9})?)"
 _PLAIN_OPERAND = _PLAIN_NUMBER + r"(?: [a-z]{3,}){0,3} ?"
 _PLAIN_STEP = re.compile(
-    rf"(?:\D*[a-z]{{2}} |\D*[:;] +| *){_PLAIN_OPERAND}([-+*/x]) ?{_PLAIN_OPERAND}= ?{_PLAIN_NUMBER}(?![.,]?\d)"
+    r"(?:.*(?:[a-z]{2}(?<!plus)(?<!minus)(?<!times)(?<! by)|[:;]) )? *"
+    rf"{_PLAIN_OPERAND}([-+*/x]) ?{_PLAIN_OPERAND}= ?{_PLAIN_NUMBER}(?![.,]?\d)"
 )
 _OPERATIONS = {"+": add, "-": sub, "*": mul, "x": mul, "/": truediv}
 _ROUNDED = re.compile(r"\bround(?:ed|ing|s)? (?:up|down|off|to)|nearest|approx|roughly|estimat")
@@ -40,27 +45,27 @@ _TAKEN_BACK = re.compile(
 def find_false_step(text: str, question: str) -> str | None:
     """The first false calculation that the trace does not take back, with its true value."""
     text = plain_notation(text).lower()
-    signs = [sign.span() for sign in _SIGN.finditer(text)]
-    if any(word in text for word in (" is ", " equals ")):
-        signs += [sign.span() for sign in _SPOKEN_SIGN.finditer(text)]
-    signs = [(0, 0), *sorted(signs), (len(text), len(text))]
+    signs = sorted(sign.span() for pattern in _SIGNS for sign in pattern.finditer(text))
+    signs = [(0, 0), *signs, (len(text), len(text))]
     for (_, floor), (start, end), (ceiling, _) in zip(signs, signs[1:], signs[2:], strict=False):
         left = text[max(floor, start - _REACH) : start].rpartition("\n")[2]
         right = text[end : min(ceiling, end + _REACH)].partition("\n")[0]
+        if _plainly_true(f"{left}={right}"):
+            continue
         if sentence := _SENTENCE_END.match(left):
             left = left[sentence.end() :]
-        if len(left) == _REACH or _plainly_true(f"{left}={right}"):
+        elif len(left) == _REACH:
             continue
         step = _false_step(left, text[start:end], right)
         if step is None:
             continue
         calculation, result, value = step
-        line = text[text.rfind("\n", 0, start) + 1 : start]
+        line = text[max(0, start - _REACH) : start].rpartition("\n")[2]
         if not (
             _OTHER_ARITHMETIC.search(line + right)
             or _SUPPOSED.search(line[-80:])
             or _TAKEN_BACK.search(text, end, end + _REACH)
-            or _packed(f"{calculation}={value:.12g}") in _packed(text[end:])
+            or _packed(f"{calculation}={value:.12g}") in _packed(text[end : end + 10 * _REACH])
             or _packed(f"{calculation}={result}") in _packed(plain_notation(question).lower())
         ):
             return f"{calculation} is {value:.12g}, not {result}"

@@ -8,23 +8,24 @@ from collections.abc import Iterable, Iterator
 
 from stepsmith.cleaning.settings import CleaningSettings, Filter
 
-_NO_MARKS = str.maketrans(dict.fromkeys(set(string.punctuation) - set("+-/="), " "))
+_MARKS = bytes(set(string.punctuation.encode()) - set(b"+-/="))
+_NO_MARKS = bytes.maketrans(_MARKS, b" " * len(_MARKS))
 
 
 def find_duplicates(traces: Iterable[tuple[int, str]], settings: CleaningSettings) -> Iterator[tuple[int, Filter, int]]:
     """Of one problem's (row, text) pairs, each row that repeats an earlier one: how closely, and which."""
-    texts: dict[str, int] = {}
-    originals: list[tuple[int, set[tuple[str, ...]]]] = []
-    seen: set[tuple[str, ...]] = set()
+    texts: dict[bytes, int] = {}
+    originals: list[tuple[int, set[tuple[bytes, ...]]]] = []
+    seen: set[tuple[bytes, ...]] = set()
     least = settings.near_duplicate
     for row, text in traces:
-        first = texts.setdefault(" ".join(text.split()), row)
+        first = texts.setdefault(b" ".join(text.encode().split()), row)
         if first != row:
             if "duplicate" not in settings.skip:
                 yield row, "duplicate", first
         elif "near_duplicate" not in settings.skip:
-            words = text.lower().translate(_NO_MARKS).split()
-            phrases: set[tuple[str, ...]] = set(zip(words, words[1:], words[2:], strict=False))
+            words = text.lower().encode().translate(_NO_MARKS).split()
+            phrases: set[tuple[bytes, ...]] = set(zip(words, words[1:], words[2:], strict=False))
             # A trace with enough phrases that no other has is new, without comparing it with each.
             rivals = originals if phrases and len(phrases & seen) >= least * len(phrases) else ()
             for rival, theirs in rivals:

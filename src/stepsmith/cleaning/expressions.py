@@ -47,7 +47,8 @@ class Malformed(Exception):
 def tokenize(text: str) -> list[Token]:
     """The tokens of lower-case `text`, after a stop that holds any leading words."""
     tokens = [Token("stop", "", 0, 0)]
-    for match in _TOKEN.finditer(_ASIDE.sub(lambda aside: " " * len(aside[0]), text)):
+    text = _ASIDE.sub(lambda aside: " " * len(aside[0]), text)
+    for match in _TOKEN.finditer(text):
         kind, last = match.lastgroup or "", tokens[-1]
         piece, (start, end) = match[kind], match.span(kind)
         if kind == "word" or piece == "%" or (piece == "$" and last.kind != "operator"):

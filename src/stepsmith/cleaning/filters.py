@@ -22,6 +22,7 @@ _ANSWER_STATEMENT = re.compile(
     r"|\\boxed\{.*|</?think>",
     re.IGNORECASE,
 )
+_ANSWER_MARKS = ("answer", "####", "\\boxed")
 _NEXT_TURN = re.compile(
     r"\n[ #*>]{0,6}(?:(?:next|new|another|bonus|practice|follow-up) )?"
     r"(?:q|question|problem|exercise|example|user|human|assistant)(?: ?#?\d+)?\*{0,2} ?:"
@@ -91,9 +92,9 @@ def _chatter(attempt: Attempt) -> str | None:
         if phrase in text and phrase not in attempt.asked.lower():
             return f"says {phrase!r}"
     # Before any answer, "Question:" only restates the one that was asked.
-    for turn in _NEXT_TURN.finditer(text):
-        if _ANSWERED.search(text, 0, turn.start()):
-            return f"goes on to {text[turn.start() : turn.end() + 40].strip()!r}"
+    answered = _ANSWERED.search(text) if _NEXT_TURN.search(text) else None
+    if answered and (turn := _NEXT_TURN.search(text, answered.end())):
+        return f"goes on to {text[turn.start() : turn.end() + 40].strip()!r}"
     closing = attempt.text[_closing_line(attempt.text) :].rstrip()
     if problem.kind == "number" and (remark := _REMARK.match(closing)):
         return f"goes on after the answer: {remark[1][:60]!r}"
@@ -113,12 +114,14 @@ def _missing_section(attempt: Attempt) -> str | None:
 
 def _too_short(attempt: Attempt) -> str | None:
     least = attempt.settings.min_characters
-    # A long trace is settled by its opening, which saves searching the rest.
-    for text in (attempt.text[: 100 + 2 * least], attempt.text):
-        reasoning = _ANSWER_STATEMENT.sub("", _HEADING.sub("", "\n" + text[: _closing_line(text)]))
-        count = len("".join(reasoning.split()))
-        if count >= least + (0 if text is attempt.text else 20):
-            return None
+    opening = attempt.text[: 60 + 2 * least].lower()
+    # Most traces are settled by an opening that is longer than any headings and states no answer.
+    if len("".join(opening.split())) >= least + 45 and not any(map(opening.__contains__, _ANSWER_MARKS)):
+        return None
+    text = "\n" + attempt.text[: _closing_line(attempt.text)]
+    count = len("".join(_ANSWER_STATEMENT.sub("", _HEADING.sub("", text)).split()))
+    if count >= least:
+        return None
     return f"{count} characters of reasoning, under {least}"
 
 

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 
 _REPEATS = 4
-_LOOP_WORDS = 16
+_LOOP_WORDS = 17
 # Cells of a grid repeat by nature, and so do terms of a sum. Only a run longer than any real one is a loop.
 _WORDLESS_RUN = 120
 _SAYS_SOMETHING = re.compile(r"\b(?=[A-Za-z][a-z]+\b)\w*[AEIOUaeiouy]|=|[^\W\d_A-Za-z]{2}")
 _NUMBERING = re.compile(r"\n\W{0,4}(?:[A-Za-z]+ )?\d+[.:)]\W{0,2} ")
-_SENTENCE_END = re.compile(r"[.!?] |[\n。]")
+_SENTENCE_END = re.compile(r"[.!?\n。](?:(?<=[\n。])| )")
 _STUTTER = re.compile(r"(\S{1,40}?)\1{3,}")
 
 
@@ -17,7 +17,21 @@ def find_loop(text: str, question: str) -> str | None:
     """What the trace repeats, if it loops."""
     text = _NUMBERING.sub("\n", text)
     longest_run = max(_WORDLESS_RUN, len(question))
-    return _repeated_sentences(text) or _repeated_words(text.split(), question, longest_run)
+    words = text.split()
+    return (
+        _repeated_sentences(text)
+        or _repeated_words(words, question, longest_run)
+        or _repeated_characters(words, longest_run)
+    )
+
+
+def _repeated_characters(words: list[str], longest_run: int) -> str | None:
+    """A loop with no spaces in it: of marks, of digits, or in a script that uses none."""
+    for word in [word for word in words if len(word) > _WORDLESS_RUN]:
+        for run in _STUTTER.finditer(word):
+            if len(run[0]) > (longest_run if run[1].isascii() else 40):
+                return f"{len(run[0]) // len(run[1])} times: {run[1]}"
+    return None
 
 
 def _repeated_sentences(text: str) -> str | None:
@@ -37,11 +51,9 @@ def _repeated_sentences(text: str) -> str | None:
 
 def _repeated_words(words: list[str], question: str, longest_run: int) -> str | None:
     """A passage of any length that is repeated back to back."""
-    if max(map(len, words), default=0) > _WORDLESS_RUN:
-        for word in words:
-            for run in _STUTTER.finditer(word) if len(word) > _WORDLESS_RUN else ():
-                if len(run[0]) > (longest_run if run[1].isascii() else 40):
-                    return f"{len(run[0]) // len(run[1])} times: {run[1]}"
+    # In a loop of any period, some of the blocks laid end to end are the same. Most traces stop here.
+    if len(set(zip(*[iter(words)] * 3, strict=False))) == len(words) // 3:
+        return None
     phrases = list(zip(words, words[1:], words[2:], strict=False))
     if len(phrases) - len(set(phrases)) < _LOOP_WORDS // 2:
         return None

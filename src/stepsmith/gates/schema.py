@@ -23,9 +23,10 @@ def columns_gate(kept: pa.Table) -> Gate:
 def _column_fault(kept: pa.Table, field: pa.Field) -> str | None:
     if field.name not in kept.column_names:
         return "missing"
-    column = kept[field.name]
-    if column.type != field.type:
-        return f"is {column.type}, not {field.type}"
+    try:
+        column = kept[field.name].cast(field.type)  # pandas, for one, writes wider types.
+    except pa.ArrowException:
+        return f"is {kept[field.name].type}, not {field.type}"
     if column.null_count and field.name not in _OPTIONAL:
         return f"null in {column.null_count} rows, first in row {pc.index(column.is_null(), True).as_py() + 1}"
     if field.name == "kind" and (unknown := set(column.unique().to_pylist()) - set(KINDS)):

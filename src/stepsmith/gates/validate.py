@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from stepsmith.answers.grading import Grader
+from stepsmith.cleaning.clean import KEPT
 from stepsmith.cleaning.lengths import RowTokens, counting, exact_above
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.gates.checkpoint import run_checkpoints
@@ -42,7 +43,7 @@ def validate(
         return run_checkpoints([columns], docs)
     train = problems.get("train", ())
     held_out = [*problems.get("validation", ()), *problems.get("test", ())]
-    rows = read_rows(kept, train)
+    rows = read_rows(kept.select(KEPT.names).cast(KEPT), train)
     texts = [trace.text for trace in rows.traces]
     with counting(exact_above(max_tokens, row_tokens), rows.problems, texts) as lengths:
         gates = [
