@@ -16,7 +16,7 @@ from stepsmith.tasks.catalog import NAMES, get_task
 from stepsmith.tasks.generation import generate
 
 LEVEL, COUNT = 3, 3000
-MILLION_TASK, MEMORY_TARGET = "sequence-1d", 10**9
+MILLION_TASK, MEMORY_TARGET = "numeric-3d", 10**9
 
 
 def _speed(name: str) -> float:

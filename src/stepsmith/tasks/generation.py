@@ -7,7 +7,7 @@ the same for any count and any number of workers.
 import multiprocessing
 import signal
 from collections import deque
-from collections.abc import Container, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -83,7 +83,7 @@ class _Stream:
     def __str__(self) -> str:
         return f"{self.task.name}, level {self.level}"
 
-    def candidate(self, index: int, seen: Container[str]) -> _Candidate | None:
+    def candidate(self, index: int, seen: Census) -> _Candidate | None:
         """Draw number `index`, if it belongs to this split."""
         rng = Random(seed_of(self.seed, self.task.name, self.level, self.split, index))
         try:
@@ -175,7 +175,7 @@ def _start_worker(stream: _Stream) -> None:
 
 
 def _batch(start: int) -> list[_Candidate | None]:
-    return [_worker_stream.candidate(index, ()) for index in range(start, start + _BATCH_DRAWS)]
+    return [_worker_stream.candidate(index, Census()) for index in range(start, start + _BATCH_DRAWS)]
 
 
 def _in_parallel(stream: _Stream, workers: int) -> Generator[_Candidate | None, None, None]:
