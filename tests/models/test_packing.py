@@ -62,7 +62,10 @@ def test_sharing_changes_no_likelihood(architecture):
         ("bloom", {}),
         ("lfm2", {"layer_types": ["conv", "full_attention"]}),
         ("phimoe", {"sliding_window": 40, "num_local_experts": 4}),
-        ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0}, "max_position_embeddings": 64}),
+        (
+            "llama",
+            {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0}, "max_position_embeddings": 64},
+        ),
     ],
 )
 def test_a_model_that_sharing_would_change_is_run_plainly(architecture, overrides):

@@ -1,7 +1,7 @@
 """95% intervals for scores and for paired differences. Problems are the unit of sampling."""
 
 from collections.abc import Sequence
-from math import comb, sqrt
+from math import sqrt
 from statistics import NormalDist, fmean, stdev
 from typing import NamedTuple
 
@@ -54,8 +54,3 @@ def paired_gain(gained: int, lost: int, n: int) -> Interval:
 def paired_p_value(gained: int, lost: int) -> float:
     """McNemar's exact two-sided test that gains and losses are equally likely."""
     return min(1.0, 2 * float(bdtr(min(gained, lost), gained + lost, 0.5))) if gained + lost else 1.0
-
-
-def pass_at(k: int, correct: int, drawn: int) -> float:
-    """The chance that `k` of the `drawn` samples include a correct one."""
-    return 1 - comb(drawn - correct, k) / comb(drawn, k)

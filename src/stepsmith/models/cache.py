@@ -42,7 +42,13 @@ class ResponseCache:
 
 def request_key(identity: str, request: Request) -> str:
     stop = request.stop and (request.stop.kind, [(c.label, c.text) for c in request.stop.choices])
-    sampling = (request.sample, request.seed, float(request.temperature), request.max_tokens, float(request.top_p))
+    sampling = (
+        request.sample,
+        request.seed,
+        float(request.temperature),
+        request.max_tokens,
+        float(request.top_p),
+    )
     return digest(identity, request.messages, sampling, stop)
 
 

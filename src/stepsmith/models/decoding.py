@@ -121,8 +121,7 @@ class Decoder:
 
     def _forward(self, reading: dict[_Prompt, Span]) -> None:
         samples = [
-            Span(pages, len(job.prompt) + len(job.tokens) - 1, job.tokens[-1:])
-            for job, pages in self._running.items()
+            Span(pages, len(job.prompt) + len(job.tokens) - 1, job.tokens[-1:]) for job, pages in self._running.items()
         ]
         attention = PagedAttention(self._pool, samples, list(reading.values()))
         lengths = torch.tensor([len(span.tokens) for span in (*samples, *reading.values())])

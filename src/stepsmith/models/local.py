@@ -31,7 +31,8 @@ class LocalModel:
         self._device = best_device()
         self._dtype = dtype_for(settings.precision, self._device)
         shape = self.settings.model_dump(include={"revision", "template", "template_options"})
-        self.identity = digest(shape, str(self._dtype), code_version(settings))
+        self.precision = "bf16" if self._dtype == torch.bfloat16 else "fp32"
+        self.identity = digest(shape, self.precision, code_version(settings))
         self._prompt_ids = lru_cache(maxsize=1024)(self._render)
 
     @cached_property
@@ -69,7 +70,9 @@ class LocalModel:
 
     def score(self, pairs: Sequence[Row]) -> list[Likelihood]:
         """The likelihood of each pair's response ids after its prompt ids."""
-        longest = max((len(prompt) + len(response) - 1 for prompt, response in pairs), default=0)
+        if not pairs:
+            return []
+        longest = max((len(prompt) + len(response) - 1 for prompt, response in pairs))
         if longest > self.context:
             raise UserError(f"{self.settings.model} reads {self.context} tokens, and a row has {longest}")
         model, shared = self._loaded

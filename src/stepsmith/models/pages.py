@@ -137,9 +137,7 @@ class PagedAttention:
             self._lookups[shape] = self._look_up(*shape, like=query)
         at = self._lookups[shape]
         weights = query.transpose(0, 1).reshape(-1, dim).index_select(0, at.queries).view(-1)
-        scores = embedding_bag(
-            at.key_rows, keys.view(-1, PAGE), at.key_offsets, mode="sum", per_sample_weights=weights
-        )
+        scores = embedding_bag(at.key_rows, keys.view(-1, PAGE), at.key_offsets, mode="sum", per_sample_weights=weights)
         shares = scores.view(samples, heads, -1).add_(at.mask).softmax(-1)
         weights = shares.view(-1, PAGE).index_select(0, at.places).view(-1)
         return embedding_bag(

@@ -10,7 +10,7 @@ from jinja2 import TemplateError
 
 from stepsmith.errors import UserError
 from stepsmith.models.sampling import Message
-from stepsmith.records import Problem
+from stepsmith.records import FINAL_ANSWER, Problem
 
 PLAIN_TEMPLATE = (
     "{{ bos_token or '' }}{% for message in messages %}"
@@ -26,6 +26,14 @@ _BREAK = "\ufdd0"
 
 def question_text(problem: Problem) -> str:
     return "\n".join([problem.question, *(f"{c.label}. {c.text}" for c in problem.choices)])
+
+
+def closing_line(problem: Problem) -> str:
+    return FINAL_ANSWER + ("\n" if "\n" in problem.answer else " ") + problem.answer
+
+
+def known_solution(problem: Problem) -> str | None:
+    return problem.solution or next(iter(problem.references), None)
 
 
 def conversation(
@@ -51,7 +59,7 @@ def conversation(
 class Renderer:
     """Turns messages into one tokenizer's ids. Control tokens in a message's content stay text."""
 
-    def __init__(self, tokenizer: Any, template: str | None = None, options: dict[str, Any] | None = None):
+    def __init__(self, tokenizer: Any, template: str | None = None, options: dict[str, Any] | None = None) -> None:
         self.tokenizer = tokenizer
         plain = template == "plain" or not (template or tokenizer.chat_template)
         self.template = PLAIN_TEMPLATE if plain else tokenizer.get_chat_template(template)
@@ -81,6 +89,12 @@ class Renderer:
         """What a student learns to write: each text and the end token."""
         return [[*ids, self.end_id] for ids in self._encode(texts, controls=False)]
 
+    def document_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """Texts outside any chat, each after the tokenizer's beginning token if it adds one."""
+        bos = self.tokenizer.bos_token_id
+        beginning = [bos] if self.tokenizer("").input_ids[:1] == [bos] else []
+        return [beginning + ids for ids in self._encode(texts, controls=False)]
+
     def row_tokens(self, conversations: Sequence[tuple[Message, ...]], texts: Sequence[str]) -> list[int]:
         """The length of each prompt with its response."""
         distinct = list(dict.fromkeys(conversations))
@@ -97,7 +111,11 @@ class Renderer:
         turns = [{"role": m.role, "content": self._control.sub(broken, m.content)} for m in messages]
         try:
             return self.tokenizer.apply_chat_template(
-                turns, chat_template=self.template, add_generation_prompt=prompt, tokenize=False, **self._options
+                turns,
+                chat_template=self.template,
+                add_generation_prompt=prompt,
+                tokenize=False,
+                **self._options,
             )
         except TemplateError as error:
             raise UserError(f"the chat template of {self.tokenizer.name_or_path} failed: {error}") from error

@@ -55,5 +55,16 @@ def trained_format(model: str) -> dict[str, object]:
     return json.loads(path.read_bytes()) if path.is_file() else {}
 
 
-def record_format(settings: PromptedModel, folder: Path) -> None:
-    (folder / PROMPT_FILE).write_text(settings.model_dump_json(include=PROMPT_FIELDS, indent=2), encoding="utf-8")
+def record_origin(settings: PromptedModel, folder: Path) -> None:
+    """Write into a trained student's folder its prompt format and, for an adapter, the model that it adapts."""
+    prompt = settings.model_dump_json(include=PROMPT_FIELDS, indent=2)
+    (folder / PROMPT_FILE).write_text(prompt, encoding="utf-8")
+    if adapter_base(folder):
+        # PEFT records the path in the worker's download cache, and lists a set in no fixed order.
+        (folder / "README.md").unlink(missing_ok=True)
+        config = json.loads((folder / "adapter_config.json").read_bytes())
+        config["base_model_name_or_path"] = settings.model
+        config["revision"] = None if Path(settings.model).is_dir() else settings.revision
+        if isinstance(config["target_modules"], list):
+            config["target_modules"].sort()
+        (folder / "adapter_config.json").write_text(json.dumps(config, indent=2), encoding="utf-8")

@@ -1,0 +1,65 @@
+"""How `evaluate` and `ask` name a model on the command line."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from stepsmith.evaluation.settings import Contestant
+    from stepsmith.models.serving import Services
+
+_OPTIONS = [
+    click.option("--endpoint", metavar="URL|NAME", help="An OpenAI-compatible server, or one in params.yaml."),
+    click.option("--key-env", metavar="VARIABLE", help="The environment variable that holds that server's key."),
+    click.option("--revision", help="A hub branch, tag or commit."),
+    click.option("--precision", type=click.Choice(["auto", "bf16", "fp32"])),
+    click.option("--system", help="A system message."),
+    click.option("--temperature", type=float),
+    click.option("--max-tokens", type=int, help="The most tokens in a sample.  [default: 512]"),
+    click.option("--code", type=click.Path(path_type=Path), help="A Python file that loads your own architecture."),
+    click.option("--trust-remote-code", is_flag=True, default=None, help="Run Python that comes with a hub model."),
+]
+
+
+def model_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def open_model(model: str, options: dict[str, Any], store: Path) -> tuple["Contestant", "Services"]:
+    """The model's settings, and services that use the workspace's cache and ledger, or else those in `store`."""
+    from stepsmith.errors import UserError
+    from stepsmith.evaluation.settings import Contestant
+    from stepsmith.hashing import digest
+    from stepsmith.models.endpoints.settings import EndpointSettings
+    from stepsmith.models.serving import Services
+    from stepsmith.models.sources import trained_format
+    from stepsmith.settings import checked
+    from stepsmith.workspace import Workspace
+
+    given = {name: value for name, value in options.items() if value is not None}
+    key_env = given.pop("key_env", None)
+    if _is_url(model):
+        if "#" not in model:
+            raise UserError(f"name the model that {model} serves: MODEL --endpoint {model}, or {model}#MODEL")
+        given["endpoint"], _, model = model.partition("#")
+    workspace = Workspace() if Workspace().params.is_file() else Workspace(store)
+    endpoints = {}
+    if _is_url(name := given.get("endpoint", "")):
+        endpoints[name] = checked(EndpointSettings, {"url": name, "key_env": key_env}, "--endpoint")
+    elif name:
+        from stepsmith.params import load_params
+
+        endpoints = load_params(Workspace().params).endpoints
+        if name not in endpoints:
+            raise UserError(f"--endpoint: '{name}' is neither an http address nor in params.yaml's `endpoints`")
+    contestant = checked(Contestant, {"model": model, **trained_format(model), **given}, "options")
+    run = digest(contestant.model_dump(mode="json"), str(store))
+    return contestant, Services(workspace.responses, workspace.ledger, endpoints, run)
+
+
+def _is_url(text: str) -> bool:
+    return text.startswith(("http://", "https://"))

@@ -1,0 +1,38 @@
+"""`stepsmith ask`."""
+
+import re
+from typing import Any
+
+import click
+
+from stepsmith.cli._models import model_options, open_model
+
+# A terminal would obey these, and a model's text is only to be shown.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@click.command()
+@click.argument("question")
+@click.option("--model", help="A hub name, folder, adapter or served name.  [default: the trained student]")
+@model_options
+def command(question: str, model: str | None, **options: Any) -> None:
+    """Stream a model's reasoning about QUESTION. With -, it is read from standard input."""
+    from pathlib import Path
+    from tempfile import TemporaryDirectory
+
+    from stepsmith.models.rendering import conversation
+    from stepsmith.models.sampling import Request
+    from stepsmith.records import Problem
+    from stepsmith.workspace import Workspace
+
+    if not model and not any(Workspace().student.glob("*.json")):
+        raise click.ClickException(f"{Workspace().student} holds no student; run `dvc repro`, or give --model")
+    question = click.get_text_stream("stdin").read() if question == "-" else question
+    options["temperature"] = options["temperature"] or 0
+    with TemporaryDirectory() as scratch:
+        settings, services = open_model(model or str(Workspace().student), options, Path(scratch))
+        problem = Problem("asked", "asked", "test", 1, question.strip(), "", "text", "")
+        messages = conversation(problem, settings.instruction, settings.system)
+        request = Request(problem.id, messages, 0, 0, settings.temperature, settings.max_tokens)
+        services.tell(settings, request, lambda text: click.echo(_CONTROLS.sub("\ufffd", text), nl=False))
+    click.echo()

@@ -1,0 +1,109 @@
+"""The Ray session: an embedded one that stays on this machine, or a cluster's."""
+
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from unittest.mock import patch
+
+import psutil
+from pydantic import NonNegativeFloat, NonNegativeInt
+
+from stepsmith.environment import OPT_OUTS
+from stepsmith.errors import UserError
+from stepsmith.settings import Section
+
+
+class ClusterSettings(Section):
+    """Where training runs. Nothing here changes its result, so a change reruns nothing."""
+
+    address: str | None = None
+    """A Ray cluster's address, as `host:port`. Without one, Ray starts and stops on this machine."""
+    storage: str | None = None
+    """Where checkpoints go: a folder that every node shares, or an `s3://` address."""
+    checkpoint_seconds: NonNegativeFloat = 60
+    """The time between checkpoints."""
+    restarts: NonNegativeInt = 2
+    """How many times training resumes by itself after a worker dies."""
+
+
+_QUIET = {
+    "RAY_DEDUP_LOGS": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",
+    "RAY_TRAIN_METRICS_ENABLED": "0",
+}
+_LOOPBACK = {
+    "GLOO_SOCKET_IFNAME": "lo0" if psutil.MACOS else "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
+    # Despite its name, this makes Ray bind to 127.0.0.1 on Linux too.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+}
+
+
+@contextmanager
+def session(settings: ClusterSettings, cpus: int) -> Iterator[None]:
+    """Be connected to Ray. An embedded one has `cpus` CPUs, and none of its processes outlives the block."""
+    variables = {**_QUIET, **{name: os.environ[name] for name in OPT_OUTS}}
+    connection = _join(settings.address, variables) if settings.address else _embedded(cpus)
+    with patch.dict(os.environ, variables), connection:
+        yield
+
+
+@contextmanager
+def _join(address: str, variables: dict[str, str]) -> Iterator[None]:
+    import ray
+
+    runtime = {"env_vars": variables, "py_modules": [str(Path(__file__).parent)]}
+    try:
+        ray.init(address, runtime_env=runtime, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ray.exceptions.AuthenticationError) as error:
+        raise UserError(f"cluster.address: cannot join Ray at {address}: {error}") from error
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _embedded(cpus: int) -> Iterator[None]:
+    before = psutil.Process().children(recursive=True)
+    private = {**_LOOPBACK, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, private):
+        # Ray asks cloud providers' metadata services about the host unless its home folder holds this file.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}", encoding="utf-8")
+        import ray
+
+        try:
+            with patch.dict(os.environ, HOME=home):
+                ray.init(
+                    "local",
+                    num_cpus=cpus,
+                    include_dashboard=False,
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                )
+            yield
+        finally:
+            started = [p for p in psutil.Process().children(recursive=True) if p not in before]
+            ray.shutdown()
+            for process in started:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+
+def require(workers: int, each: dict[str, float]) -> None:
+    """Refuse to wait for resources that a cluster of fixed size will never have."""
+    import ray
+    from ray._private.state import state
+
+    present, possible = ray.cluster_resources(), state.get_max_resources_from_cluster_config() or {}
+    if any(possible.get(name, 0) > present.get(name, 0) for name, amount in each.items() if amount):
+        return
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    room = sum(min(int(node.get(name, 0) // amount) for name, amount in each.items() if amount) for node in nodes)
+    if room < workers:
+        wanted = " and ".join(f"{amount:g} {name}" for name, amount in each.items() if amount)
+        raise UserError(f"train.workers asks for {workers} with {wanted} each, and there is room for {room}")

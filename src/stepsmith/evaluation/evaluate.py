@@ -1,0 +1,139 @@
+"""Scoring one model on a set of problems and probes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from stepsmith.answers.grading import Grader
+from stepsmith.errors import UserError
+from stepsmith.evaluation.choices import score_choices
+from stepsmith.evaluation.probes import score_probes, summarise_probes
+from stepsmith.evaluation.results import Evaluation, Score, blank_score, by_task, summarise
+from stepsmith.evaluation.settings import Contestant
+from stepsmith.evaluation.voting import sample_responses, tally
+from stepsmith.hashing import digest
+from stepsmith.models.serving import Services
+from stepsmith.records import Problem, Response, Split
+from stepsmith.tables import write_table
+from stepsmith.tasks.files.loading import import_problems
+from stepsmith.tasks.files.settings import BENCHMARKS, SourceSettings
+from stepsmith.tasks.settings import Method, TaskSettings
+
+
+@dataclass(frozen=True)
+class Probes:
+    rows: pa.Table
+    answers: pa.Table
+    """What the blind guesser knows."""
+    as_text: Sequence[Problem]
+    key: str
+    """Names the rows and answers in the cache."""
+
+
+@dataclass(frozen=True)
+class Exam:
+    """What every model in a comparison faces."""
+
+    problems: Sequence[Problem]
+    methods: Mapping[str, Sequence[Method]]
+    """How each task is scored."""
+    examples: Sequence[Problem] = ()
+    graders: Mapping[str, Grader] = field(default_factory=dict)
+    probes: Probes | None = None
+    seed: int = 0
+
+    def scored_by(self, method: Method) -> list[Problem]:
+        return [problem for problem in self.problems if method in self.methods[problem.task]]
+
+
+def exam_from(
+    source: str,
+    *,
+    split: Split | None = None,
+    limit: int | None = None,
+    score_by: Sequence[Method] = (),
+    seed: int = 0,
+) -> Exam:
+    """An exam of all of a file's problems, or of the test split of a folder or a benchmark by name."""
+    path = Path(source)
+    if source in BENCHMARKS and not path.exists():
+        found = import_problems(source, SourceSettings())
+    else:
+        found = import_problems(None, SourceSettings(path=path))
+    split = split or (None if path.is_file() else "test")
+    problems = [problem for problem in found if split in (None, problem.split)][:limit]
+    if not problems:
+        raise UserError(f"{source} has no {split} problems")
+    methods = {p.task: tuple(score_by) or TaskSettings().methods(p.task) for p in problems}
+    scored = {problem.id for problem in problems}
+    examples = [problem for problem in found if problem.split == "train" and problem.id not in scored]
+    return Exam(problems, methods, examples, seed=seed)
+
+
+def _generate(
+    name: str, model: Contestant, problems: Sequence[Problem], exam: Exam, services: Services
+) -> tuple[dict[str, Score], list[Response]]:
+    if not problems:
+        return {}, []
+    sampler = services.sampler(model)
+    responses = sample_responses(
+        name,
+        model,
+        sampler,
+        problems,
+        exam.examples,
+        exam.graders,
+        exam.seed,
+        lambda: services.spending(model),
+    )
+    groups = groupby(responses, lambda response: response.problem_id)
+    return {p.id: tally(p, list(own), model) for p, (_, own) in zip(problems, groups, strict=True)}, responses
+
+
+def _token_probes(model: Contestant, probes: Probes, services: Services, out: Path) -> list[dict[str, Any]]:
+    local = services.local(model)
+    key = digest(local.identity, "probes", probes.key)
+    if (rows := services.cache.get(key)) is None:
+        try:
+            rows = score_probes(probes.rows, probes.answers, local).to_pylist()
+        except UserError as error:
+            raise UserError(f"{model.model}: {error}") from error
+        services.cache.put(key, rows)
+    results = pa.Table.from_pylist(rows)
+    write_table(out / "probes.parquet", results)
+    return summarise_probes(results)
+
+
+def evaluate(name: str, model: Contestant, exam: Exam, services: Services, out: Path) -> Evaluation:
+    """Score `model` and write the evaluation to `out`. An endpoint has no likelihoods, and skips what needs them."""
+    likely: dict[str, Score] = {}
+    if not model.endpoint and (problems := exam.scored_by("likelihood")):
+        likely = score_choices(name, services.local(model), problems, services.cache)
+    voted, responses = _generate(name, model, exam.scored_by("generation"), exam, services)
+    scores = [blank_score(p) | likely.get(p.id, {}) | voted.get(p.id, {}) for p in exam.problems]
+
+    probes, as_text = [], []
+    if exam.probes and model.endpoint:
+        greedy = model.model_copy(update={"temperature": 0, "shots": 0})
+        matched, more = _generate(name, greedy, exam.probes.as_text, exam, services)
+        groups = by_task([blank_score(p) | matched[p.id] for p in exam.probes.as_text])
+        as_text = [{"name": task, **summarise(group)} for task, group in groups.items()]
+        responses += more
+    elif exam.probes:
+        probes = _token_probes(model, exam.probes, services, out)
+
+    settings = model.model_dump(mode="json")
+    if not model.endpoint:
+        local = services.local(model)
+        settings |= {
+            "revision": local.settings.revision,
+            "precision": local.precision,
+            "template": local.renderer.template,
+        }
+    evaluation = Evaluation(name, settings, scores, responses, probes, as_text)
+    evaluation.write(out)
+    return evaluation

@@ -1,0 +1,95 @@
+"""Scoring by generation: samples for each problem, until its majority vote is decided."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from tqdm import tqdm
+
+from stepsmith.answers.grading import Grader, grade
+from stepsmith.answers.voting import still_needed, vote
+from stepsmith.errors import UserError
+from stepsmith.evaluation.settings import Contestant
+from stepsmith.hashing import seed_of
+from stepsmith.models.rendering import closing_line, conversation, known_solution
+from stepsmith.models.sampling import Backlog, Request, Sampler, Stop
+from stepsmith.records import Problem, Response
+
+
+def _shots(task: str, examples: Sequence[Problem], count: int) -> list[tuple[Problem, str]]:
+    mine = [example for example in examples if example.task == task][:count]
+    if len(mine) < count:
+        raise UserError(f"{count} shots are asked for, and task {task} has {len(mine)} worked examples")
+    return [(example, known_solution(example) or closing_line(example)) for example in mine]
+
+
+def _next_count(problem: Problem, answers: Sequence[str | None], model: Contestant) -> int:
+    return model.samples - len(answers) if model.all_votes else still_needed(answers, model.samples, problem.kind)
+
+
+def sample_responses(
+    name: str,
+    model: Contestant,
+    sampler: Sampler,
+    problems: Sequence[Problem],
+    examples: Sequence[Problem] = (),
+    graders: Mapping[str, Grader] | None = None,
+    seed: int = 0,
+    note: Callable[[], str] = str,
+) -> list[Response]:
+    """Graded samples, ordered by problem and sample. `note` adds to the progress bar."""
+    by_id = {problem.id: problem for problem in problems}
+    shots = {task: _shots(task, examples, model.shots) for task in {problem.task for problem in problems}}
+    drawn: dict[str, list[Response | None]] = {problem.id: [] for problem in problems}
+
+    def requests(problem: Problem, count: int) -> Iterator[Request]:
+        messages = conversation(problem, model.instruction, model.system, shots[problem.task])
+        stop = Stop(problem.kind, problem.choices) if model.stop else None
+        first = len(drawn[problem.id])
+        drawn[problem.id] += [None] * count
+        return (
+            Request(
+                problem.id,
+                messages,
+                sample,
+                seed_of(seed, problem.fingerprint, "evaluate", sample),
+                model.temperature,
+                model.max_tokens,
+                model.top_p,
+                stop,
+            )
+            for sample in range(first, first + count)
+        )
+
+    backlog = Backlog(request for p in problems for request in requests(p, _next_count(p, [], model)))
+    with tqdm(desc=name, total=len(problems), unit="problem") as progress:
+        for request, done in sampler.sample(backlog.pull):
+            problem, slots = by_id[request.problem_id], drawn[request.problem_id]
+            grader = (graders or {}).get(problem.task)
+            verdict = grade(done.text, problem.answer, problem.kind, problem.choices, grader)
+            slots[request.sample] = Response(
+                problem.id, name, request.sample, done.text, done.finish_reason, done.tokens, *verdict
+            )
+            if all(slots):
+                count = _next_count(problem, [response.extracted for response in slots if response], model)
+                backlog.add(requests(problem, count))
+                progress.set_postfix_str(note().lstrip(", "), refresh=False)
+                progress.update(not count)
+    return [response for slots in drawn.values() for response in slots if response]
+
+
+def tally(problem: Problem, responses: Sequence[Response], model: Contestant) -> dict[str, Any]:
+    """One problem's scores. Empty if its prompt does not fit the model's context."""
+    if responses[0].finish_reason == "context":
+        return {}
+    winner = vote([response.extracted for response in responses], problem.kind)
+    # Later samples are drawn only where the model disagrees with itself, so rates over them would be biased.
+    always = responses[: _next_count(problem, [], model)]
+    return {
+        "answer": winner,
+        "correct": any(r.correct for r in responses if r.extracted == winner),
+        "pass_at_1": fmean(r.correct for r in always),
+        "pass_at_k": any(r.correct for r in responses) if len(always) == model.samples else None,
+        "no_answer": fmean(r.extracted is None for r in always),
+        "cut_off": fmean(r.finish_reason == "length" for r in always),
+    }

@@ -1,0 +1,73 @@
+"""Opening a model by its settings, local or remote, behind the response cache and the spending ledger."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stepsmith.errors import UserError
+from stepsmith.models.cache import CachedSampler, ResponseCache
+from stepsmith.models.endpoints.ledger import Ledger
+from stepsmith.models.endpoints.settings import EndpointSettings
+from stepsmith.models.sampling import Backlog, Request
+from stepsmith.models.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from stepsmith.models.endpoints.sampler import EndpointSampler
+    from stepsmith.models.local import LocalModel
+
+
+class Services:
+    """What a stage needs to ask models. Each back end is slow to import, so only those in use are."""
+
+    def __init__(self, responses: Path, ledger: Path, endpoints: Mapping[str, EndpointSettings], run: str) -> None:
+        self.cache = ResponseCache(responses)
+        self._ledger_path, self._endpoints, self._run = ledger, endpoints, run
+        self._local: tuple[ModelSettings, LocalModel] | None = None
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        return Ledger(self._ledger_path, self._run)
+
+    def local(self, settings: ModelSettings) -> "LocalModel":
+        """The model in this process. Only the latest one is kept in memory."""
+        from stepsmith.models.local import LocalModel
+
+        if self._local is None or self._local[0] != settings:
+            self._local = settings, LocalModel(settings)
+        return self._local[1]
+
+    def remote(self, settings: ModelSettings) -> "EndpointSampler":
+        from stepsmith.models.endpoints.sampler import EndpointSampler
+
+        name = str(settings.endpoint)
+        return EndpointSampler(settings.model, name, self._endpoints[name], self._ledger)
+
+    def sampler(self, settings: ModelSettings) -> CachedSampler:
+        return CachedSampler(self.remote(settings) if settings.endpoint else self.local(settings), self.cache)
+
+    def tell(self, settings: ModelSettings, request: Request, write: Callable[[str], None]) -> None:
+        """Write one sample piece by piece, as it is drawn."""
+        if settings.endpoint:
+            for piece in self.remote(settings).stream(request):
+                write(piece)
+            return
+        written = 0
+
+        def show(text: str) -> None:
+            nonlocal written
+            # A character may span several tokens, and decodes as U+FFFD until it is whole.
+            whole = text.rstrip("\ufffd")
+            write(whole[written:])
+            written = max(written, len(whole))
+
+        ((_, done),) = self.local(settings).sample(Backlog([request]).pull, show)
+        if done.finish_reason == "context":
+            raise UserError(f"the question has {done.prompt_tokens:,} tokens, more than {settings.model} reads")
+
+    def spending(self, settings: ModelSettings) -> str:
+        """What the model's endpoint has cost in this run, for a progress bar."""
+        if not settings.endpoint:
+            return ""
+        spent = self._ledger.spent(settings.endpoint)
+        return f", {spent.tokens:,} tokens, cost {spent.money:.2f}"

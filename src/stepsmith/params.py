@@ -1,0 +1,120 @@
+"""All of params.yaml, checked as a whole before any stage works."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import field_validator, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from stepsmith.cleaning.settings import CleaningSettings
+from stepsmith.cluster import ClusterSettings
+from stepsmith.errors import UserError
+from stepsmith.evaluation.settings import EvaluateSettings
+from stepsmith.gates.settings import GateSettings
+from stepsmith.models.endpoints.settings import EndpointSettings
+from stepsmith.models.settings import ModelSettings, PromptedModel
+from stepsmith.records import SPLITS
+from stepsmith.settings import Section, checked
+from stepsmith.tasks.catalog import NAMES
+from stepsmith.tasks.files.settings import BENCHMARKS
+from stepsmith.tasks.probes.settings import ProbeSettings
+from stepsmith.tasks.settings import TaskSettings
+from stepsmith.teaching.settings import ModelTeacher, Teacher
+from stepsmith.tracking import TrackingSettings
+from stepsmith.training.settings import TrainSettings
+
+# Names become folders and MLflow's metric names.
+_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def _require(key: str, name: str, known: list[str], what: str) -> None:
+    if name not in known:
+        nearest = "".join(f"; the nearest is '{n}'" for n in get_close_matches(name, known, n=1, cutoff=0))
+        raise ValueError(f"{key}: '{name}' is not {what}{nearest}")
+
+
+class Params(Section):
+    seed: int = 0
+    """Every random choice follows from this."""
+    tasks: dict[str, TaskSettings] = {}
+    probes: dict[str, ProbeSettings] = {}
+    replay: tuple[Path, ...] = ()
+    """Earlier workspaces whose kept traces are cleaned, gated and trained on again."""
+    teachers: dict[str, Teacher] = {}
+    """They teach in this order."""
+    clean: CleaningSettings = CleaningSettings()
+    gates: GateSettings = GateSettings()
+    student: PromptedModel = PromptedModel(model="HuggingFaceTB/SmolLM2-135M-Instruct")
+    train: TrainSettings = TrainSettings()
+    evaluate: EvaluateSettings = EvaluateSettings()
+    endpoints: dict[str, EndpointSettings] = {}
+    cluster: ClusterSettings = ClusterSettings()
+    tracking: TrackingSettings = TrackingSettings()
+
+    @field_validator("tasks", "probes", "teachers", "endpoints", mode="before")
+    @classmethod
+    def _emptied_sections_are_empty(cls, given: Any) -> Any:
+        return {} if given is None else given
+
+    def models(self) -> dict[str, ModelSettings]:
+        """Every model in the run, by its key."""
+        teachers = {f"teachers.{n}": t for n, t in self.teachers.items() if isinstance(t, ModelTeacher)}
+        references = {f"evaluate.references.{n}": model for n, model in self.evaluate.references.items()}
+        return {"student": self.student, **teachers, **references}
+
+    @model_validator(mode="after")
+    def _names_refer_to_something(self) -> Self:
+        for name in (*self.tasks, *self.probes, *self.teachers, *self.evaluate.references):
+            if not _NAME.fullmatch(name):
+                raise ValueError(f"the name '{name}' may hold only letters, digits, '.', '_' and '-', up to 64")
+        for name, task in self.tasks.items():
+            if task.is_generated(name) and not task.code:
+                known = list(NAMES) if task.generator else [*NAMES, *BENCHMARKS]
+                _require("tasks", task.generator or name, known, "a built-in task, and has no `path` or `code`")
+            if not any(map(task.wants, SPLITS)):
+                raise ValueError(f"tasks.{name} asks for no problems; give `train`, `validation` or `test`")
+        for name, teacher in self.teachers.items():
+            for taught in teacher.tasks or ():
+                _require(f"teachers.{name}.tasks", taught, list(self.tasks), "in `tasks`")
+        for key, model in self.models().items():
+            if model.endpoint:
+                _require(f"{key}.endpoint", model.endpoint, list(self.endpoints), "in `endpoints`")
+        if taken := {"base", "student"} & {name.lower() for name in self.evaluate.references}:
+            raise ValueError(f"evaluate.references: the name '{min(taken)}' is taken")
+        _require("evaluate.baseline", self.evaluate.baseline, ["base", *self.evaluate.references], "a reference")
+        return self
+
+    @model_validator(mode="after")
+    def _the_run_has_work_to_do(self) -> Self:
+        split = self.evaluate.split
+        if not any(t.wants(split) for t in self.tasks.values()) and not any(
+            p.counts(split) for p in self.probes.values()
+        ):
+            raise ValueError(f"no task or probe has `{split}` problems to evaluate on")
+        if not self.train.enabled:
+            return self
+        if self.student.endpoint:
+            raise ValueError("student.endpoint: a model behind an endpoint cannot be trained")
+        trained = [name for name, task in self.tasks.items() if task.wants("train")]
+        if not (trained or self.replay or any(probe.counts("train") for probe in self.probes.values())):
+            raise ValueError("nothing has `train` problems; give some, or set train.enabled to false")
+        for name in trained:
+            useless = "reference" if self.tasks[name].is_generated(name) else "solver"
+            teachers = [t for t in self.teachers.values() if t.tasks is None or name in t.tasks]
+            if all(t.backend == useless for t in teachers) and not (teachers and self.tasks[name].path):
+                fitting = "solver" if useless == "reference" else "reference"
+                raise ValueError(f"no teacher can teach {name}; add one with `backend: {fitting}`, or a model")
+        return self
+
+
+def load_params(path: Path) -> Params:
+    """The file is read as YAML 1.2, as DVC reads it, so `2e-5` is a number."""
+    try:
+        given = YAML(typ="safe", pure=True).load(path)
+    except FileNotFoundError as error:
+        raise UserError(f"{path}: no such file; `stepsmith init DIR` makes a workspace") from error
+    except YAMLError as error:
+        raise UserError(f"{path}: {error}") from error
+    return checked(Params, {} if given is None else given, str(path))

@@ -1,0 +1,14 @@
+"""evaluate_references: score the base and any other listed models. Training has no bearing on this."""
+
+from stepsmith.evaluation.evaluate import evaluate
+from stepsmith.pipeline.exam import read_exam
+from stepsmith.pipeline.inputs import ReferenceInputs
+from stepsmith.pipeline.opening import open_services
+from stepsmith.workspace import Workspace
+
+
+def run(workspace: Workspace) -> None:
+    inputs = ReferenceInputs.read(workspace)
+    exam, services = read_exam(workspace, inputs), open_services(workspace)
+    for name, model in inputs.models.items():
+        evaluate(name, model, exam, services, workspace.references / name)

@@ -1,0 +1,14 @@
+"""evaluate_student: score the student with the base's prompt, decoding and grader."""
+
+from stepsmith.evaluation.evaluate import evaluate
+from stepsmith.pipeline.exam import read_exam
+from stepsmith.pipeline.inputs import StudentInputs
+from stepsmith.pipeline.opening import open_services
+from stepsmith.workspace import Workspace
+
+
+def run(workspace: Workspace) -> None:
+    inputs, out = StudentInputs.read(workspace), workspace.student_evaluation
+    out.mkdir(parents=True, exist_ok=True)
+    if student := inputs.models.get("student"):
+        evaluate("student", student, read_exam(workspace, inputs), open_services(workspace), out)

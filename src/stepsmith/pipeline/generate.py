@@ -1,0 +1,80 @@
+"""generate: problems for each split, worked examples, and probes' token rows."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from stepsmith.cleaning.contamination import find_contaminated
+from stepsmith.hashing import digest
+from stepsmith.models.cache import ResponseCache
+from stepsmith.models.sources import lineage
+from stepsmith.pipeline.inputs import GenerateInputs
+from stepsmith.pipeline.replay import replayed
+from stepsmith.records import SPLITS, Problem, Split
+from stepsmith.tables import to_table, write_records, write_table
+from stepsmith.tasks.collect import collect
+from stepsmith.tasks.probes.collect import collect_answers, collect_rows
+from stepsmith.tasks.probes.settings import ProbeSettings
+from stepsmith.tasks.settings import TaskSettings
+from stepsmith.workspace import Workspace
+
+_TEXT_VIEW_LEVEL = 3
+
+
+def _pinned(task: str, candidates: Sequence[Problem], count: int, cache: ResponseCache) -> list[Problem]:
+    """A growing file keeps the examples first chosen from it: other ones would change every prompt."""
+    key = digest("examples", task)
+    rank = {fingerprint: place for place, fingerprint in enumerate(cache.get(key) or [])}
+    chosen = sorted(candidates, key=lambda problem: rank.get(problem.fingerprint, len(rank)))[:count]
+    cache.put(key, [problem.fingerprint for problem in chosen])
+    return chosen
+
+
+def _text_view(probes: Mapping[str, ProbeSettings], split: Split, seed: int) -> list[Problem]:
+    """The probes' length ladder, in words, for models that give no likelihoods."""
+    problems = []
+    for name, probe in probes.items():
+        for length, count in probe.counts(split).items() if probe.family else ():
+            task = {"generator": f"probe-{probe.family}", "pad_to": length, split: {_TEXT_VIEW_LEVEL: count}}
+            problems += collect(f"{name}-{length}", TaskSettings.model_validate(task), seed).splits[split]
+    return problems
+
+
+def _write_probes(inputs: GenerateInputs, workspace: Workspace) -> None:
+    tokenizer = lineage(*inputs.tokenizer, weights=False)[0] if inputs.tokenizer else Path()
+    for split in SPLITS:
+        write_table(workspace.probes(split), collect_rows(inputs.probes, split, tokenizer, inputs.seed))
+    write_table(workspace.probes("answers"), collect_answers(inputs.probes, tokenizer, inputs.seed))
+    as_text = [problem for split in SPLITS[1:] for problem in _text_view(inputs.probes, split, inputs.seed)]
+    write_records(workspace.probes("text"), Problem, as_text)
+
+
+def run(workspace: Workspace) -> None:
+    inputs = GenerateInputs.read(workspace)
+    collected = {name: collect(name, task, inputs.seed) for name, task in inputs.tasks.items()}
+    splits = {split: [p for found in collected.values() for p in found.splits[split]] for split in SPLITS}
+    fresh = {problem.fingerprint for problem in splits["train"]}
+    splits["train"] += [problem for problem in replayed(inputs.replay)[0] if problem.fingerprint not in fresh]
+    with closing(ResponseCache(workspace.responses)) as cache:
+        examples = []
+        for name, task in inputs.tasks.items():
+            candidates = collected[name].candidates
+            examples += candidates if task.is_generated(name) else _pinned(name, candidates, task.examples, cache)
+
+    # This comes before any teacher is paid.
+    shown = list({problem.id: problem for problem in (*splits["train"], *examples)}.values())
+    matches = find_contaminated(shown, [p for found in collected.values() for p in found.held_out])
+    dropped = to_table(Problem, [problem for problem in shown if problem.id in matches])
+    matched = [[matches[name] for name in dropped["id"].to_pylist()]] if matches else dropped["id"]
+    write_table(workspace.problems("contaminated"), dropped.append_column("matches", matched))
+    splits["train"] = [problem for problem in splits["train"] if problem.id not in matches]
+
+    for split, problems in splits.items():
+        write_records(workspace.problems(split), Problem, problems)
+        counts = ", ".join(f"{n:,} {task}" for task, n in Counter(problem.task for problem in problems).items())
+        print(f"{split}: {counts or 'no problems'}")
+    write_records(workspace.problems("examples"), Problem, (p for p in examples if p.id not in matches))
+    if matches:
+        print(f"{len(matches):,} training problems match held-out ones: see {workspace.problems('contaminated')}")
+    _write_probes(inputs, workspace)

@@ -1,0 +1,39 @@
+"""Opening what several stages use: users' graders, the models' services and the student's tokenizer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from stepsmith.answers.grading import Grader
+from stepsmith.models.rendering import Renderer, conversation
+from stepsmith.models.serving import Services
+from stepsmith.models.settings import PromptedModel
+from stepsmith.pipeline.inputs import Runtime
+from stepsmith.plugins import load_attribute
+from stepsmith.records import Problem
+from stepsmith.workspace import Workspace
+
+
+def open_graders(paths: Mapping[str, Path]) -> dict[str, Grader]:
+    return {task: load_attribute(path, "grade") for task, path in paths.items()}
+
+
+def open_services(workspace: Workspace) -> Services:
+    runtime = Runtime.read(workspace)
+    return Services(workspace.responses, workspace.ledger, runtime.endpoints, runtime.run)
+
+
+def row_counter(student: PromptedModel) -> Callable[[Sequence[Problem], Sequence[str]], list[int]]:
+    """Counts the tokens of each problem with its trace, as the student would train on them."""
+
+    @cache
+    def renderer() -> Renderer:
+        from stepsmith.models.loading import load_renderer
+
+        return load_renderer(student)
+
+    def count(problems: Sequence[Problem], texts: Sequence[str]) -> list[int]:
+        asked = [conversation(problem, student.instruction, student.system) for problem in problems]
+        return renderer().row_tokens(asked, texts) if texts else []
+
+    return count

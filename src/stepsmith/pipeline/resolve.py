@@ -1,0 +1,135 @@
+"""resolve: check params.yaml, and write for each stage everything that its result depends on."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from stepsmith.errors import UserError
+from stepsmith.hashing import digest, digest_path
+from stepsmith.models.settings import ModelSettings
+from stepsmith.models.sources import pin
+from stepsmith.params import Params, load_params
+from stepsmith.pipeline import inputs
+from stepsmith.pipeline.code import stage_digest
+from stepsmith.teaching.settings import ModelTeacher
+from stepsmith.workspace import Workspace
+
+StageInputs = TypeVar("StageInputs", bound=inputs.Inputs)
+
+
+def _pinned(params: Params) -> Params:
+    """The params with every model's revision filled in."""
+    models = {}
+    for key, model in params.models().items():
+        try:
+            models[key] = pin(model)
+        except UserError as error:
+            raise UserError(f"{key}.model: {error}") from error
+    references = {name: models[f"evaluate.references.{name}"] for name in params.evaluate.references}
+    return params.model_copy(
+        update={
+            "student": models["student"],
+            "teachers": {name: models.get(f"teachers.{name}", teacher) for name, teacher in params.teachers.items()},
+            "evaluate": params.evaluate.model_copy(update={"references": references}),
+        }
+    )
+
+
+def _model_code(models: Iterable[object]) -> list[Path | None]:
+    return [model.code for model in models if isinstance(model, ModelSettings)]
+
+
+def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
+    params = _pinned(given)
+
+    @cache
+    def hashed(path: Path) -> str:
+        if not path.exists():
+            raise UserError(f"{path}: no such file")
+        return digest_path(path)
+
+    def stage(kind: type[StageInputs], reads: Iterable[Path | None] = (), **values: Any) -> StageInputs:
+        files = {path.as_posix(): hashed(path) for path in reads if path}
+        return kind(code=stage_digest(kind.stage), files=files, **values)
+
+    tasks, student, evaluate = params.tasks, params.student, params.evaluate
+    graders = {name: task.grader for name, task in tasks.items() if task.grader}
+    sources = [path for task in tasks.values() for path in (*task.files(), task.code)]
+    sources += [path for probe in params.probes.values() for path in probe.files()]
+    replayed = [path for root in params.replay for path in (Workspace(root).kept, Workspace(root).problems("train"))]
+    cleaning = {
+        "clean": params.clean,
+        "student": student,
+        "max_tokens": params.train.max_tokens,
+        "graders": graders,
+    }
+    exam = {
+        "seed": params.seed,
+        "split": evaluate.split,
+        "methods": {name: task.methods(name) for name, task in tasks.items() if task.wants(evaluate.split)},
+        "graders": graders,
+    }
+    references = {name: evaluate.contestant(m) for name, m in {"base": student, **evaluate.references}.items()}
+    trained = references["base"].model_copy(update={"model": workspace.student.as_posix(), "revision": None})
+    effective = params.model_dump(mode="json", exclude={"endpoints", "cluster", "tracking"})
+    return [
+        inputs.Runtime(
+            endpoints=params.endpoints,
+            cluster=params.cluster,
+            tracking=params.tracking,
+            run=digest(effective),
+        ),
+        stage(
+            inputs.GenerateInputs,
+            sources + replayed,
+            seed=params.seed,
+            tasks=tasks,
+            probes=params.probes,
+            tokenizer=(student.model, student.revision) if params.probes else None,
+            replay=params.replay,
+        ),
+        stage(
+            inputs.TeachInputs,
+            [*graders.values(), *replayed, *_model_code(params.teachers.values())],
+            seed=params.seed,
+            teachers=params.teachers,
+            graders=graders,
+            replay=params.replay,
+        ),
+        stage(inputs.CleanInputs, graders.values(), **cleaning),
+        stage(
+            inputs.ValidateInputs,
+            graders.values(),
+            gates=params.gates,
+            temperatures={n: t.temperature for n, t in params.teachers.items() if isinstance(t, ModelTeacher)},
+            **cleaning,
+        ),
+        stage(
+            inputs.TrainInputs,
+            [student.code, params.train.start_from],
+            seed=params.seed,
+            student=student,
+            train=params.train,
+        ),
+        stage(
+            inputs.ReferenceInputs,
+            [*graders.values(), *_model_code(references.values())],
+            models=references,
+            **exam,
+        ),
+        stage(
+            inputs.StudentInputs,
+            [*graders.values(), student.code],
+            models={"student": trained} if params.train.enabled else {},
+            **exam,
+        ),
+        stage(inputs.ReportInputs, split=evaluate.split, baseline=evaluate.baseline, params=effective),
+    ]
+
+
+def run(workspace: Workspace) -> None:
+    for resolved in resolve(load_params(workspace.params), workspace):
+        path = workspace.resolved(resolved.stage)
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(resolved.model_dump_json(indent=2) + "\n", encoding="utf-8")

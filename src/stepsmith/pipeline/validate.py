@@ -1,0 +1,31 @@
+"""validate: gate the training data. A failed gate stops the pipeline before anything trains."""
+
+from stepsmith.errors import UserError
+from stepsmith.gates.validate import validate
+from stepsmith.pipeline.inputs import ValidateInputs
+from stepsmith.pipeline.opening import open_graders, row_counter
+from stepsmith.records import SPLITS, Problem
+from stepsmith.tables import read_records, read_table, write_json
+from stepsmith.workspace import Workspace
+
+
+def run(workspace: Workspace) -> None:
+    inputs, docs = ValidateInputs.read(workspace), workspace.reports / "gates"
+    verdict = validate(
+        read_table(workspace.kept),
+        read_table(workspace.rejected),
+        {split: read_records(workspace.problems(split), Problem) for split in SPLITS},
+        read_records(workspace.problems("examples"), Problem),
+        inputs.gates,
+        cleaning=inputs.clean,
+        row_tokens=row_counter(inputs.student),
+        max_tokens=inputs.max_tokens,
+        graders=open_graders(inputs.graders),
+        temperatures=inputs.temperatures,
+        probe_rows={split: read_table(workspace.probes(split)) for split in SPLITS},
+        docs=docs,
+    )
+    write_json(workspace.verdict, verdict.to_json())
+    if not verdict.passed:
+        raise UserError(f"{verdict.explain()}\nNothing will be trained. Details: {docs / 'index.html'}")
+    print(f"All {len(verdict.to_json()['gates'])} gates passed: {docs / 'index.html'}")

@@ -1,0 +1,1 @@
+"""Telling what a run found: metrics, a page, and MLflow."""

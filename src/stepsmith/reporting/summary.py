@@ -1,0 +1,123 @@
+"""A run's findings in words and rows, for the terminal and the page alike."""
+
+from pathlib import Path
+from shlex import quote
+from sys import executable
+from typing import Any
+
+from stepsmith.evaluation.comparison import as_text, leaderboard_rows, percent, points
+from stepsmith.reporting.metrics import Metrics
+from stepsmith.reporting.outcome import Outcome
+from stepsmith.workspace import Workspace
+
+Rows = list[dict[str, str]]
+_SCOPES = {"tasks": "trained", "untrained_levels": "untrained level", "untrained_tasks": "untrained task"}
+
+
+def verdict(outcome: Outcome, metrics: Metrics) -> str:
+    split, baseline = outcome.params["evaluate"]["split"], outcome.references[0].name
+    if not outcome.student:
+        return f"Nothing was trained. Differences are paired, and measured from {baseline}."
+    if "gain" not in metrics:
+        return f"No {split} problem comes from a trained task and level, so there is no overall gain to give."
+    change = metrics["gain"]
+    finding = (
+        "is better than" if change["low"] > 0 else "is worse than" if change["high"] < 0 else "cannot be told from"
+    )
+    return (
+        f"The student {finding} {'the base' if baseline == 'base' else baseline}: "
+        f"{metrics['student']['accuracy']:.1%} against {metrics['base']['accuracy']:.1%} on "
+        f"{metrics['student']['problems']:,} {split} problems of the trained tasks, a change of "
+        f"{100 * change['mean']:+.1f} points (95% interval {100 * change['low']:+.1f} to {100 * change['high']:+.1f})."
+    )
+
+
+def groups(metrics: Metrics) -> list[tuple[str, str, Metrics]]:
+    """Each group of problems with its scope and its scores, after their total if there are several."""
+    total = [("all trained tasks", "trained", metrics)] if len(metrics["tasks"]) > 1 else []
+    return total + [(name, label, entry) for scope, label in _SCOPES.items() for name, entry in metrics[scope].items()]
+
+
+def _share(value: float | None) -> str:
+    return "" if value is None else f"{100 * value:.0f}"
+
+
+def before_and_after(metrics: Metrics) -> Rows:
+    return [
+        {
+            "problems": name,
+            "scope": scope,
+            "n": str(entry["base"]["problems"] - entry["base"]["not_run"]),
+            "base %": percent(entry["base"]),
+            "student %": percent(entry["student"]),
+            "gain": points(entry.get("gain")),
+            "shortcut %": _share(max(entry.get("shortcuts", {}).values(), default=None)),
+            "no answer %": " → ".join(filter(None, (_share(entry[m].get("no_answer")) for m in ("base", "student")))),
+            "cut off %": " → ".join(filter(None, (_share(entry[m].get("cut_off")) for m in ("base", "student")))),
+        }
+        for name, scope, entry in groups(metrics)
+    ]
+
+
+def _interval(condition: dict[str, Any] | None, measure: str, scale: int = 1) -> str:
+    if not condition:
+        return "not run"
+    mean, low, high = (scale * condition[measure][part] for part in ("mean", "low", "high"))
+    return f"{mean:.1f} ({low:.1f} to {high:.1f})"
+
+
+def probe_rows(outcome: Outcome) -> Rows:
+    return [
+        {
+            "model": evaluation.name,
+            "probe": f"{entry['name']} {entry['task']}" + " (control)" * entry["control"],
+            "length": f"{entry['seq_len']} {entry['variant']}",
+            "n": str(entry["rows"]),
+            "tokens right %": _interval(entry["full"], "token_accuracy", 100),
+            "exact %": _interval(entry["full"], "exact_match", 100),
+            "bits": _interval(entry["full"], "recovered_bits"),
+            "bits, blind": _interval(entry["blind"], "recovered_bits"),
+            "bits, no evidence": _interval(entry["replaced"], "recovered_bits"),
+            "bits, cut view": _interval(entry["cut"], "recovered_bits"),
+        }
+        for evaluation in outcome.evaluations
+        for entry in evaluation.probes
+    ]
+
+
+def tables(outcome: Outcome, metrics: Metrics) -> dict[str, Rows]:
+    """The tables of scores that this run has, by title."""
+    found = {
+        "Before and after": before_and_after(metrics) if outcome.student else [],
+        "Leaderboard": leaderboard_rows(metrics.get("leaderboard", {})),
+        "Probes": probe_rows(outcome),
+        "Probes as padded text": [
+            {
+                "model": e.name,
+                "probe and words": entry["name"],
+                "n": str(entry["problems"]),
+                "exact %": percent(entry),
+            }
+            for e in outcome.evaluations
+            for entry in e.probes_as_text
+        ],
+    }
+    return {title: rows for title, rows in found.items() if rows}
+
+
+def closing_text(outcome: Outcome, metrics: Metrics, workspace: Workspace, store: str) -> str:
+    tools = Path(executable).parent
+    places = {
+        "Report": workspace.reports / "index.html",
+        "Metrics": workspace.reports / "metrics.json",
+        "MLflow": store
+        if store.startswith("http")
+        else f"{quote(str(tools / 'mlflow'))} ui --backend-store-uri {quote(store)}",
+    }
+    if outcome.student:
+        places |= {
+            "Student": workspace.student,
+            "Try it": f"{quote(str(tools / 'stepsmith'))} ask 'QUESTION'",
+        }
+    parts = [f"{title} (with 95% intervals)\n{as_text(rows)}" for title, rows in tables(outcome, metrics).items()]
+    return "\n\n".join(["", *parts, verdict(outcome, metrics), "\n".join(f"{k + ':':9}{v}" for k, v in places.items())])

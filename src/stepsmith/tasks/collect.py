@@ -1,0 +1,83 @@
+"""The problems that one entry of `tasks` asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from stepsmith.errors import UserError
+from stepsmith.records import SPLITS, Problem, Split
+from stepsmith.tasks.catalog import get_task, load_task
+from stepsmith.tasks.files.loading import load_problems
+from stepsmith.tasks.generation import generate
+from stepsmith.tasks.probes.padding import pad_problem
+from stepsmith.tasks.settings import TaskSettings
+
+
+@dataclass(frozen=True)
+class Collected:
+    splits: dict[Split, list[Problem]]
+    candidates: list[Problem]
+    """Training problems from which worked examples are chosen."""
+    held_out: list[Problem]
+    """A source's whole validation and test splits, however few of them the run scores."""
+
+
+def collect(name: str, settings: TaskSettings, seed: int) -> Collected:
+    try:
+        collected = _generated(name, settings, seed) if settings.is_generated(name) else _loaded(name, settings)
+    except UserError as error:
+        raise UserError(f"tasks.{name}: {error}") from error
+    if "likelihood" in settings.methods(name) and any(p.kind != "choice" for p in collected.held_out):
+        raise UserError(f"tasks.{name}: only multiple-choice problems can be scored by likelihood")
+    return collected
+
+
+def _generated(name: str, settings: TaskSettings, seed: int) -> Collected:
+    task = load_task(settings.code, name) if settings.code else get_task(settings.generator or name)
+
+    def draw(split: Split, level: int, count: int, offset: int) -> list[Problem]:
+        problems = list(generate(task, count, seed=seed, split=split, level=level, offset=offset))
+        if task.name != name:
+            problems = [replace(problem, id=f"{name}/{problem.id}", task=name) for problem in problems]
+        return problems
+
+    def levels(split: Split) -> dict[int, int]:
+        count = getattr(settings, split)
+        if count == "all":
+            raise UserError(f"a generated task has no `all`; give `{split}` a number")
+        return count if isinstance(count, dict) else {task.levels[0]: count}
+
+    splits = {
+        split: [
+            pad_problem(problem, settings.pad_to) if settings.pad_to else problem
+            for level, count in sorted(levels(split).items())
+            for problem in draw(split, level, count, settings.offset.get(split, 0))
+        ]
+        for split in SPLITS
+    }
+    candidates = draw("train", task.levels[0], settings.examples, 0)
+    return Collected(splits, candidates, splits["validation"] + splits["test"])
+
+
+def _loaded(name: str, settings: TaskSettings) -> Collected:
+    if settings.pad_to:
+        raise UserError("`pad_to` applies to generated probes only")
+    problems = load_problems(name, settings, validation=settings.wants("validation"))
+    problems = [problem if problem.task == name else replace(problem, task=name) for problem in problems]
+
+    def take(split: Split, pool: Sequence[Problem], count: int | str) -> list[Problem]:
+        pool = pool[settings.offset.get(split, 0) :]
+        needed = count if isinstance(count, int) else max(1, len(pool))
+        if needed > len(pool):
+            raise UserError(f"`{split}` asks for {count} problems, and that split has {len(pool)}")
+        return list(pool[:needed])
+
+    pools = {split: [problem for problem in problems if problem.split == split] for split in SPLITS}
+    splits = {}
+    for split, pool in pools.items():
+        count = getattr(settings, split)
+        if isinstance(count, dict):
+            by_level = (take(split, [p for p in pool if p.level == level], n) for level, n in sorted(count.items()))
+            splits[split] = [problem for taken in by_level for problem in taken]
+        else:
+            splits[split] = take(split, pool, count)
+    return Collected(splits, pools["train"], pools["validation"] + pools["test"])

@@ -1,0 +1,58 @@
+"""One entry of the `tasks` section of params.yaml."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, NonNegativeInt, PositiveInt, Tag, model_validator
+
+from stepsmith.records import Split
+from stepsmith.tasks.files.settings import BENCHMARKS, SourceSettings
+
+Method = Literal["generation", "likelihood"]
+
+
+def _form(count: Any) -> str:
+    return "[levels]" if isinstance(count, dict) else "[all]" if count == "all" else "[number]"
+
+
+Count = Annotated[
+    Annotated[NonNegativeInt, Tag("[number]")]
+    | Annotated[Literal["all"], Tag("[all]")]
+    | Annotated[dict[int, NonNegativeInt], Tag("[levels]")],
+    Discriminator(_form),
+]
+
+
+class TaskSettings(SourceSettings):
+    train: Count = 0
+    """Problems to train on: a number, `all` of a file's, or a number for each level, as `{1: 200, 2: 50}`."""
+    validation: Count = 0
+    test: Count = 0
+    offset: dict[Split, NonNegativeInt] = {}
+    """Problems to skip at the start of a split, so that a later run gets fresh ones."""
+    examples: NonNegativeInt = 8
+    """Training problems that prompts may show as worked examples."""
+    generator: str | None = None
+    """The built-in task to draw from, if the entry has another name."""
+    code: Path | None = None
+    """A Python file that defines a generated task of your own, as `TASK`."""
+    pad_to: PositiveInt | None = None
+    """Pad a probe's text view with filler to this many words."""
+    score_by: tuple[Method, ...] | None = Field(None, min_length=1)
+    """By default `likelihood` for HellaSwag and `generation` for the rest."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(source is not None for source in (self.path, self.hub, self.code, self.generator)) > 1:
+            raise ValueError("give only one of `path`, `hub`, `code` and `generator`")
+        return self
+
+    def is_generated(self, name: str) -> bool:
+        return bool(self.code or self.generator) or not (self.path or self.hub or name in BENCHMARKS)
+
+    def methods(self, name: str) -> tuple[Method, ...]:
+        return self.score_by or (("likelihood",) if name == "hellaswag" else ("generation",))
+
+    def wants(self, split: Split) -> bool:
+        count = getattr(self, split)
+        return any(count.values()) if isinstance(count, dict) else bool(count)

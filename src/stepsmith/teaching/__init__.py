@@ -1,0 +1,1 @@
+"""Teachers and their prompts: Problems in, Traces out."""

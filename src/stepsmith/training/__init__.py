@@ -1,0 +1,1 @@
+"""Training a student: the step, DeepSpeed and Ray Train."""

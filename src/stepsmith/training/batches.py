@@ -1,0 +1,43 @@
+"""Which rows each step trains on, and how a step is divided among workers."""
+
+from collections import Counter, deque
+from collections.abc import Hashable, Sequence
+from itertools import accumulate, pairwise
+from random import Random
+
+from stepsmith.models.packing import Pack, Row, pack_rows, shared_length
+
+
+def plan_epoch(questions: Sequence[Hashable], batch_size: int, per_question: int, seed: int) -> list[list[int]]:
+    """Every row once, in steps. Questions are shuffled, not rows, so that a step's rows share their prompts."""
+    random = Random(seed)
+    rows_of: dict[Hashable, list[int]] = {}
+    for row in random.sample(range(len(questions)), len(questions)):
+        rows_of.setdefault(questions[row], []).append(row)
+    groups = [rows[at : at + per_question] for rows in rows_of.values() for at in range(0, len(rows), per_question)]
+    random.shuffle(groups)
+    queue = deque(row for group in groups for row in group)
+    steps = []
+    while queue:
+        step: list[int] = []
+        deferred: list[int] = []
+        taken: Counter[Hashable] = Counter()
+        while queue and len(step) < batch_size:
+            row = queue.popleft()
+            taken[questions[row]] += 1
+            (step if taken[questions[row]] <= per_question else deferred).append(row)
+        queue.extendleft(reversed(deferred))
+        steps.append(step)
+    return steps
+
+
+def divide(rows: Sequence[Row], workers: int, pack_tokens: int) -> list[list[Pack]]:
+    """Each worker's packs, with about equal numbers of tokens. Rows that begin alike stay together."""
+    ordered = sorted(rows)
+    whole = [[*prompt, *response] for prompt, response in ordered]
+    sizes = [max(1, len(ids) - shared_length(previous, ids)) for previous, ids in pairwise([[], *whole])]
+    total = sum(sizes)
+    shares: list[list[Row]] = [[] for _ in range(workers)]
+    for row, size, end in zip(ordered, sizes, accumulate(sizes), strict=True):
+        shares[(2 * end - size) * workers // (2 * total)].append(row)
+    return [list(pack_rows(share, pack_tokens)) for share in shares]

@@ -1,0 +1,59 @@
+"""Running a course through Ray Train, and bringing back its weights and history."""
+
+import json
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from stepsmith import cluster
+from stepsmith.cluster import ClusterSettings
+from stepsmith.errors import UserError
+from stepsmith.training.course import HISTORY_FILE, WEIGHTS_FOLDER, Course
+
+Steps = list[dict[str, Any]]
+
+
+def _follow(path: Path, watch: Callable[[Steps], None], done: threading.Event) -> None:
+    with path.open("rb") as lines:
+        pending, finished = b"", False
+        while not finished:
+            finished = done.wait(0.5)
+            *whole, pending = (pending + lines.read()).split(b"\n")
+            if whole:
+                watch([step for line in whole for step in json.loads(line)])
+
+
+def train(
+    course: Course, where: ClusterSettings, checkpoints: Path, out: Path, watch: Callable[[Steps], None]
+) -> Steps:
+    """Train, resuming from this course's checkpoint if it has one. `watch` sees the steps as they finish."""
+    if where.address and not where.storage:
+        raise UserError("cluster.storage must name a shared folder or an s3:// address for checkpoints")
+    cores = len(os.sched_getaffinity(0)) if psutil.LINUX else os.cpu_count() or 1
+    with (
+        cluster.session(where, cpus=max(cores, course.settings.workers)),
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        # Ray reads the session's environment variables as it is imported.
+        from stepsmith.training import ray_train
+
+        live, done = Path(scratch, "steps.jsonl"), threading.Event()
+        live.touch()
+        follower = threading.Thread(target=_follow, args=(live, watch, done))
+        follower.start()
+        try:
+            result = ray_train.fit(course, where, where.storage or str(checkpoints.resolve()), live)
+        finally:
+            done.set()
+            follower.join()
+        with result.checkpoint.as_directory() as folder:
+            shutil.copytree(Path(folder, WEIGHTS_FOLDER), out, dirs_exist_ok=True)
+            history = json.loads(Path(folder, HISTORY_FILE).read_bytes())
+        result.filesystem.delete_dir(result.path)
+    return history

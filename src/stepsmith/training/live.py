@@ -1,0 +1,60 @@
+"""Watching a student train: a progress bar, and its history in MLflow as it grows."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any
+
+from tqdm import tqdm
+
+from stepsmith.tracking import TrackingSettings, TrackingUnavailable, tracker
+from stepsmith.training.course import Course
+
+Steps = list[dict[str, Any]]
+
+
+def _mirror(key: str, name: str, mlruns: Path, settings: TrackingSettings, queue: SimpleQueue[Steps | str]) -> None:
+    """Log steps until the queue gives the run's final status."""
+    try:
+        with tracker(mlruns, settings) as store:
+            run_id = (store.find(training=key) or store.start(name, training=key)).info.run_id
+            logged = store.last_step(run_id)
+            while not isinstance(steps := queue.get(), str):
+                store.log_steps(run_id, steps, after=logged)
+                logged = max(logged, *(step["step"] for step in steps))
+            store.client.set_terminated(run_id, steps)
+    except TrackingUnavailable as error:
+        tqdm.write(f"{error}. Training goes on.", file=sys.stderr)
+
+
+@contextmanager
+def live_view(course: Course, mlruns: Path, settings: TrackingSettings) -> Iterator[Callable[[Steps], None]]:
+    """A function to call with finished steps. MLflow has its own thread, so it never holds training up."""
+    queue: SimpleQueue[Steps | str] = SimpleQueue()
+    key = course.key()
+    mirror = Thread(target=_mirror, args=(key, run_name(course.student.model, key), mlruns, settings, queue))
+    mirror.start()
+    status = "FAILED"
+    try:
+        with tqdm(desc="Training", total=len(course.steps()), unit="step") as progress:
+
+            def watch(steps: Steps) -> None:
+                if steps:
+                    queue.put(steps)
+                    last = steps[-1]
+                    note = f"loss {last['loss']:.3f}, {last['tokens_per_second']:,.0f} tokens/s"
+                    progress.set_postfix_str(note, refresh=False)
+                    progress.update(last["step"] - progress.n)
+
+            yield watch
+        status = "FINISHED"
+    finally:
+        queue.put(status)
+        mirror.join()
+
+
+def run_name(model: str, key: str) -> str:
+    return f"student of {Path(model).name} ({key[:6]})"

@@ -1,0 +1,111 @@
+"""Ray Train's side of a run: workers, their process group, restarts and live reports."""
+
+import json
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ray
+import ray.train
+import torch.distributed as dist
+from ray.train import CheckpointConfig, FailureConfig, Result, RunConfig, ScalingConfig, UserCallback
+from ray.train.torch import TorchConfig, TorchTrainer
+from ray.train.torch.config import _set_torch_distributed_env_vars, _TorchBackend
+
+from stepsmith import cluster
+from stepsmith.cluster import ClusterSettings
+from stepsmith.errors import UserError
+from stepsmith.training.course import Course
+
+
+class _AppendSteps(UserCallback):
+    """Runs in Ray's controller, which is on the driver's node."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def after_report(self, run_context: Any, metrics: list[dict[str, Any]], checkpoint: Any) -> None:
+        if "refusal" in metrics[0]:
+            self._path.with_suffix(".refusal").write_text(metrics[0]["refusal"], encoding="utf-8")
+        else:
+            with self._path.open("a", encoding="utf-8") as lines:
+                lines.write(json.dumps(metrics[0]["steps"]) + "\n")
+
+
+class _FileRendezvous(_TorchBackend):
+    """Workers on one machine meet in a file, because torch's rendezvous port would listen on every interface."""
+
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
+        meeting = Path(tempfile.mkdtemp(dir=backend_config.folder), "rendezvous").as_uri()
+        backend, size = backend_config.backend, len(worker_group)
+
+        def join(rank: int) -> None:
+            _set_torch_distributed_env_vars()
+            dist.init_process_group(backend, meeting, world_size=size, rank=rank)
+
+        ray.get([worker_group.execute_single_async(rank, join, rank) for rank in range(size)])
+
+
+@dataclass
+class _EmbeddedTorchConfig(TorchConfig):
+    folder: str = ""
+
+    @property
+    def backend_cls(self) -> type:
+        return _FileRendezvous
+
+
+def _work(config: dict[str, Any]) -> None:
+    from stepsmith.training import loop  # Only workers need DeepSpeed, which is slow to import.
+
+    if config["root"]:
+        os.chdir(config["root"])
+    try:
+        loop.run(ray.get(config["course"]), config["checkpoint_seconds"])
+    except UserError as error:
+        # Every worker meets the same error, and a restart would only meet it again.
+        ray.train.report({"refusal": str(error)})
+
+
+def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Result:
+    workers, gpus = course.settings.workers, course.settings.gpus_per_worker
+    if gpus == "auto":
+        gpus = 1 if ray.cluster_resources().get("GPU") else 0
+    # A worker gets a thread for each CPU that it reserves.
+    nodes = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
+    fitting = [n for n in range(1, max(nodes) + 1) if sum(cpus // n for cpus in nodes) >= workers]
+    resources = {"CPU": 1.0 if gpus else float(max(fitting, default=1)), "GPU": float(gpus)}
+    cluster.require(workers, resources)
+    backend = "nccl" if gpus else "gloo"
+    variables = {"DS_ACCELERATOR": "cuda" if gpus else "cpu"}
+    if not where.address:
+        # An embedded Ray has a private home folder, and models are cached in the user's.
+        variables["HOME"] = str(Path.home())
+    trainer = TorchTrainer(
+        _work,
+        train_loop_config={
+            "course": ray.put(course),
+            "checkpoint_seconds": where.checkpoint_seconds,
+            "root": None if where.address else str(Path.cwd()),
+        },
+        torch_config=TorchConfig(backend) if where.address else _EmbeddedTorchConfig(backend, folder=str(live.parent)),
+        scaling_config=ScalingConfig(num_workers=workers, use_gpu=bool(gpus), resources_per_worker=resources),
+        run_config=RunConfig(
+            name=course.key(),
+            storage_path=storage,
+            failure_config=FailureConfig(max_failures=where.restarts),
+            checkpoint_config=CheckpointConfig(num_to_keep=1),
+            worker_runtime_env={"env_vars": variables},
+            callbacks=[_AppendSteps(live)],
+        ),
+    )
+    try:
+        result = trainer.fit()
+    except SystemExit:
+        # Ray Train answers Ctrl-C by exiting with a status of success.
+        raise KeyboardInterrupt from None
+    if (refusal := live.with_suffix(".refusal")).exists():
+        raise UserError(refusal.read_text(encoding="utf-8"))
+    return result

@@ -1,0 +1,64 @@
+"""The `train` section of params.yaml."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from stepsmith.settings import Section
+
+
+class LoraSettings(Section):
+    rank: PositiveInt = 16
+    alpha: PositiveFloat = 32
+    """The adapter's product is scaled by alpha / rank."""
+    dropout: float = Field(0.0, ge=0, lt=1)
+    """Above 0, rows cannot share their computation and train unpacked."""
+    targets: Literal["all-linear"] | tuple[str, ...] = "all-linear"
+    """The names of the layers to adapt, such as `q_proj`."""
+
+
+class TrainSettings(Section):
+    enabled: bool = True
+    """Without training, the run is a benchmark of the listed models."""
+    objective: Literal["traces", "answers"] = "traces"
+    """Learn whole traces, or only their closing line."""
+    start_from: Path | None = None
+    """An earlier adapter, of the same model and shape, to go on training."""
+    lora: LoraSettings | None = LoraSettings()
+    """null trains every weight."""
+    epochs: PositiveInt = 1
+    batch_size: PositiveInt = 16
+    """Traces per optimizer step, over all workers."""
+    per_question: PositiveInt = 4
+    """The most traces of one question in one step."""
+    learning_rate: PositiveFloat = 1e-3
+    schedule: Literal["cosine", "linear", "constant"] = "cosine"
+    warmup: float = Field(0.1, ge=0, le=1)
+    """The share of steps over which the learning rate rises."""
+    weight_decay: NonNegativeFloat = 0.0
+    max_grad_norm: NonNegativeFloat = 1.0
+    """0 switches clipping off."""
+    max_tokens: PositiveInt = 2048
+    """The longest prompt with its trace. Longer ones are rejected in cleaning, never cut."""
+    pack_tokens: PositiveInt = 2048
+    """The most tokens in one forward pass, unless a single row is longer."""
+    validations: int = Field(4, ge=0)
+    """How many times the loss on validation problems' solutions is measured."""
+    activation_checkpointing: Literal["auto"] | bool = "auto"
+    """`auto` recomputes activations only if they would not fit in memory."""
+    workers: PositiveInt = 1
+    gpus_per_worker: Literal["auto", 0, 1] = "auto"
+    """`auto` is 1 if Ray has GPUs. DeepSpeed runs one worker for each GPU."""
+    zero: Literal[0, 1, 2, 3] = 0
+    """DeepSpeed's ZeRO stage: 1 shards optimizer state, 2 gradients too, 3 weights too."""
+    offload: bool = False
+    """Keep what ZeRO shards in CPU memory."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.offload and not self.zero:
+            raise ValueError("`offload` needs `zero` of 1 or more")
+        if self.start_from and not self.lora:
+            raise ValueError("`start_from` names an adapter, so it needs `lora`")
+        return self

@@ -1,0 +1,115 @@
+"""Where everything lives in a workspace, and laying out a new one."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepsmith.errors import UserError
+
+_PACKAGE = Path(__file__).parent
+# The wheel carries these as data. In a checkout they are its own files, so git holds one copy.
+_TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent.parent
+_LAID_OUT = ("dvc.yaml", "params.yaml", "recipes", "stages", "flows", ".gitignore", ".dvcignore")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Paths that dvc.yaml names too, and the stores that lie outside DVC's outputs."""
+
+    root: Path = Path()
+
+    @property
+    def params(self) -> Path:
+        return self.root / "params.yaml"
+
+    def resolved(self, stage: str) -> Path:
+        return self.root / "resolved" / f"{stage}.json"
+
+    def problems(self, name: str) -> Path:
+        """`name` is a split, `examples` or `contaminated`."""
+        return self.root / "data/problems" / f"{name}.parquet"
+
+    def probes(self, name: str) -> Path:
+        return self.root / "data/probes" / f"{name}.parquet"
+
+    @property
+    def traces(self) -> Path:
+        return self.root / "data/traces.parquet"
+
+    @property
+    def kept(self) -> Path:
+        return self.root / "data/cleaned/kept.parquet"
+
+    @property
+    def rejected(self) -> Path:
+        return self.root / "data/cleaned/rejected.parquet"
+
+    @property
+    def verdict(self) -> Path:
+        return self.root / "data/gates.json"
+
+    @property
+    def student(self) -> Path:
+        return self.root / "models/student"
+
+    @property
+    def history(self) -> Path:
+        return self.root / "models/history.json"
+
+    @property
+    def references(self) -> Path:
+        return self.root / "evaluations/references"
+
+    @property
+    def student_evaluation(self) -> Path:
+        return self.root / "evaluations/student"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def mlruns(self) -> Path:
+        return self.root / "mlruns"
+
+    @property
+    def responses(self) -> Path:
+        return self.root / ".cache/responses.sqlite"
+
+    @property
+    def ledger(self) -> Path:
+        return self.root / ".cache/spend.sqlite"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.root / ".cache/checkpoints"
+
+
+def recipes() -> list[str]:
+    return sorted(path.stem for path in (_TEMPLATE / "recipes").glob("*.yaml"))
+
+
+def create(root: Path, recipe: str | None = None) -> Workspace:
+    """A new workspace in `root`, with git and DVC set up. Files already there are never overwritten."""
+    if recipe and recipe not in recipes():
+        raise UserError(f"there is no recipe '{recipe}'; choose from {', '.join(recipes())}")
+    if taken := [name for name in (*_LAID_OUT, ".dvc") if (root / name).exists()]:
+        raise UserError(f"{root} already has {', '.join(taken)}; choose another folder")
+    if not shutil.which("git"):
+        raise UserError("git is not installed, and DVC needs it")
+    root.mkdir(parents=True, exist_ok=True)
+    for name in _LAID_OUT:
+        if (_TEMPLATE / name).is_dir():
+            shutil.copytree(_TEMPLATE / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copyfile(_TEMPLATE / name, root / name)
+    if recipe:
+        shutil.copyfile(root / "recipes" / f"{recipe}.yaml", root / "params.yaml")
+    subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
+    subprocess.run([sys.executable, "-m", "dvc", "init", "--quiet"], cwd=root, check=True)
+    shutil.copyfile(_TEMPLATE / ".dvc/config", root / ".dvc/config")
+    (root / ".cache").mkdir(exist_ok=True)
+    (root / ".cache/python").write_text(sys.executable, encoding="utf-8")
+    return Workspace(root)
