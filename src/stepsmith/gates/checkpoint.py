@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import great_expectations as gx
 import pandas as pd
@@ -85,8 +86,8 @@ def _config(site: str) -> DataContextConfig:
 
 def _expectation(gate: Gate) -> Expectation:
     description = f"{gate.requires}{'' if gate.enforced else ' (Reported only.)'}"
-    severity = "critical" if gate.enforced else "info"
-    shared = {"column": gate.name, "mostly": gate.mostly, "description": description, "severity": severity}
+    mostly = gate.mostly if gate.enforced else 0.0
+    shared: dict[str, Any] = {"column": gate.name, "mostly": mostly, "description": description}
     if gate.bounds is None:
         return ExpectColumnValuesToBeNull(**shared)
     return ExpectColumnValuesToBeBetween(min_value=gate.bounds[0], max_value=gate.bounds[1], **shared)
@@ -111,9 +112,9 @@ def _outcome(gate: Gate, result: gx.core.ExpectationValidationResult) -> Outcome
     return Outcome(
         suite=gate.suite,
         name=gate.name,
-        passed=bool(result.success) or not gate.enforced,
+        passed=bool(result.success),
         enforced=gate.enforced,
         requires=gate.requires,
-        observed=f"{result.result['unexpected_count']:,} of {len(gate.values):,} {gate.unit} do not meet it",
+        observed=f"{result.result['unexpected_count']:,} of {len(gate.values):,} {gate.unit} at fault",
         rows=[_row(gate, place) for place in result.result["partial_unexpected_index_list"]],
     )

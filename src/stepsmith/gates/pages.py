@@ -12,7 +12,9 @@ from jinja2 import Environment
 
 from stepsmith.gates.verdict import Outcome
 
-_OUTSIDE = re.compile(r"<(script|style|nav|footer)\b.*?</\1>|<(?:link|img)\b[^>]*>", re.DOTALL)
+_OUTSIDE = re.compile(
+    r"<(script|style|nav|footer)\b.*?</\1>|<a\b[^>]*data-toggle.*?</a>|</?(?:link|img|a)\b[^>]*>", re.DOTALL
+)
 _HEAD = """<meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
@@ -21,6 +23,8 @@ table { border-collapse: collapse; width: 100% }
 th, td { text-align: left; vertical-align: top; padding: .4rem .6rem; border-bottom: 1px solid #ddd }
 li, td td { overflow-wrap: anywhere }
 .failed { color: #b00020; font-weight: bold } .passed { color: #1b6e2d } .reported { color: #666 }
+.fa-check-circle::before { content: "✓"; color: #1b6e2d } .fa-times::before { content: "✗"; color: #b00020 }
+.col-lg-2, #section-1 .collapse { display: none }
 </style>"""
 _INDEX = Environment(autoescape=True, trim_blocks=True).from_string("""<!DOCTYPE html>
 <html lang="en"><head><title>Gates</title>{{ head | safe }}</head><body>
