@@ -55,3 +55,8 @@ def test_a_mistake_is_named_and_nothing_is_written(cli, tmp_path, row, message):
     assert result.exit_code == 1
     assert message in result.output
     assert not (tmp_path / "out.jsonl").exists()
+
+
+def test_a_header_alone_is_refused(cli, tmp_path):
+    (tmp_path / "in.csv").write_text("question,response,gold\n")
+    assert "has no rows" in cli("clean", tmp_path / "in.csv", "--out", tmp_path / "out.jsonl").output

@@ -35,6 +35,8 @@ def clean_file(
 ) -> pa.Table:
     """The rows of `path`, with `kept`, `reason` and `detail` from this cleaning."""
     table = read_rows(path)
+    if not table.num_rows:
+        raise UserError(f"{path} has no rows")
     problems = _problems(table, path, grader)
     traces = _traces(table, path, problems, "steps" if sections else "template")
     held_out = [
