@@ -28,11 +28,11 @@ Reason = Literal["contaminated", Filter, "problem_cap", "task_cap"]
 class CleaningSettings(Section):
     skip: tuple[Filter, ...] = ()
     """Filters to switch off, for an ablation. Contamination is always checked."""
-    min_characters: int = Field(12, ge=0)
+    min_characters: int = Field(default=12, ge=0)
     """The least reasoning in a trace, apart from spaces, headings and the statement of the answer."""
-    near_duplicate: float = Field(0.85, gt=0, le=1)
+    near_duplicate: float = Field(default=0.85, gt=0, le=1)
     """Traces of one problem are near-duplicates from this Jaccard similarity of their word trigrams."""
-    max_per_problem: int | None = Field(None, ge=1)
+    max_per_problem: int | None = Field(default=None, ge=1)
     """The most traces to keep of one problem, chosen for variety of teacher and temperature."""
-    max_per_task: int | None = Field(None, ge=1)
+    max_per_task: int | None = Field(default=None, ge=1)
     """The most traces to keep of one task, chosen for variety of problem, teacher and temperature."""

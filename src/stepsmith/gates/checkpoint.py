@@ -61,7 +61,7 @@ def run_checkpoints(gates: Sequence[Gate], docs: Path) -> Verdict:
             )
             frame = pd.DataFrame({gate.name: _column(gate) for gate in members})
             (run,) = context.checkpoints.add(checkpoint).run({"dataframe": frame}).run_results.values()
-            results = {result.expectation_config.kwargs["column"]: result for result in run.results}
+            results = {r.expectation_config.kwargs["column"]: r for r in run.results if r.expectation_config}
             for gate in members:
                 outcomes[gate.suite, gate.name] = name, _outcome(gate, results[gate.name])
         context.build_data_docs()
