@@ -13,15 +13,15 @@ tasks:
 
 # Teachers explain the training problems, in this order.
 teachers:
-  solver: {backend: solver} # Exact traces for generated tasks, free of charge.
-  reference: {backend: reference} # The solutions that come with a benchmark or a file.
   smollm2-360m:
     model: HuggingFaceTB/SmolLM2-360M-Instruct
-    problems: 16 # Of each task. Add `tasks: [...]` to teach only some.
+    problems: 12 # Of each task. Add `tasks: [...]` to teach only some.
     samples: 2
     temperature: [0.1, 0.9]
     shots: 2
     max_tokens: 256
+  solver: {backend: solver} # Exact traces for generated tasks, free of charge.
+  reference: {backend: reference} # The solutions that come with a benchmark or a file.
 
 student:
   model: HuggingFaceTB/SmolLM2-135M-Instruct

@@ -13,7 +13,7 @@ from stepsmith import environment
 ROOT = Path(__file__).resolve().parent.parent
 
 # Prefect reads its settings as it is imported.
-environment.opt_out()
+environment.apply()
 os.environ.setdefault("PREFECT_HOME", str(ROOT / ".cache/prefect"))
 
 from dvc.repo import Repo  # noqa: E402

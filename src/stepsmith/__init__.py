@@ -2,4 +2,4 @@
 
 from stepsmith import environment
 
-environment.opt_out()
+environment.apply()

@@ -12,7 +12,7 @@ from unittest.mock import patch
 import psutil
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from stepsmith.environment import OPT_OUTS
+from stepsmith.environment import DEFAULTS
 from stepsmith.errors import UserError
 from stepsmith.settings import Section
 
@@ -46,7 +46,7 @@ _LOOPBACK = {
 @contextmanager
 def session(settings: ClusterSettings, cpus: int) -> Iterator[None]:
     """Be connected to Ray. An embedded one has `cpus` CPUs, and none of its processes outlives the block."""
-    variables = {**_QUIET, **{name: os.environ[name] for name in OPT_OUTS}}
+    variables = {**_QUIET, **{name: os.environ[name] for name in DEFAULTS}}
     connection = _join(settings.address, variables) if settings.address else _embedded(cpus)
     with patch.dict(os.environ, variables), connection:
         yield

@@ -1,8 +1,10 @@
-"""Telemetry opt-outs. Libraries read them as they load, so they are set when `stepsmith` is imported."""
+"""Telemetry opt-outs and thread settings. Libraries read them as they load, so importing `stepsmith` sets them."""
 
 import os
 
-OPT_OUTS = {
+DEFAULTS = {
+    # torch's threads otherwise spin for milliseconds at each barrier, and crawl once another program takes a core.
+    "GOMP_SPINCOUNT": "5000",
     "DO_NOT_TRACK": "1",
     "DVC_NO_ANALYTICS": "1",
     "GX_ANALYTICS_ENABLED": "false",
@@ -20,7 +22,7 @@ OPT_OUTS = {
 }
 
 
-def opt_out() -> None:
-    """Switch off every library's reporting, except where the user has set the variable."""
-    for name, value in OPT_OUTS.items():
+def apply() -> None:
+    """Set each variable, unless the user has."""
+    for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)

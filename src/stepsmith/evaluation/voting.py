@@ -15,12 +15,26 @@ from stepsmith.models.rendering import closing_line, conversation, known_solutio
 from stepsmith.models.sampling import Backlog, Request, Sampler, Stop
 from stepsmith.records import Problem, Response
 
+Shots = list[tuple[Problem, str]]
 
-def _shots(task: str, examples: Sequence[Problem], count: int) -> list[tuple[Problem, str]]:
-    mine = [example for example in examples if example.task == task][:count]
-    if len(mine) < count:
-        raise UserError(f"{count} shots are asked for, and task {task} has {len(mine)} worked examples")
-    return [(example, known_solution(example) or closing_line(example)) for example in mine]
+
+def shots_for(problems: Sequence[Problem], examples: Sequence[Problem], count: int) -> dict[str, Shots]:
+    """The worked examples to show for each of the problems' tasks."""
+    shots = {}
+    for task in dict.fromkeys(problem.task for problem in problems):
+        mine = [example for example in examples if example.task == task][:count]
+        if len(mine) < count:
+            raise UserError(f"{count} shots are asked for, and task {task} has {len(mine)} worked examples")
+        shots[task] = [(example, known_solution(example) or closing_line(example)) for example in mine]
+    return shots
+
+
+def requests_for(problem: Problem, model: Contestant, shots: Shots, samples: range, seed: int) -> Iterator[Request]:
+    messages = conversation(problem, model.instruction, model.system, shots)
+    stop = Stop(problem.kind, problem.choices) if model.stop else None
+    for sample in samples:
+        own_seed = seed_of(seed, problem.fingerprint, "evaluate", sample)
+        yield Request(problem.id, messages, sample, own_seed, model.temperature, model.max_tokens, model.top_p, stop)
 
 
 def _next_count(problem: Problem, answers: Sequence[str | None], model: Contestant) -> int:
@@ -39,27 +53,13 @@ def sample_responses(
 ) -> list[Response]:
     """Graded samples, ordered by problem and sample. `note` adds to the progress bar."""
     by_id = {problem.id: problem for problem in problems}
-    shots = {task: _shots(task, examples, model.shots) for task in {problem.task for problem in problems}}
+    shots = shots_for(problems, examples, model.shots)
     drawn: dict[str, list[Response | None]] = {problem.id: [] for problem in problems}
 
     def requests(problem: Problem, count: int) -> Iterator[Request]:
-        messages = conversation(problem, model.instruction, model.system, shots[problem.task])
-        stop = Stop(problem.kind, problem.choices) if model.stop else None
         first = len(drawn[problem.id])
         drawn[problem.id] += [None] * count
-        return (
-            Request(
-                problem.id,
-                messages,
-                sample,
-                seed_of(seed, problem.fingerprint, "evaluate", sample),
-                model.temperature,
-                model.max_tokens,
-                model.top_p,
-                stop,
-            )
-            for sample in range(first, first + count)
-        )
+        return requests_for(problem, model, shots[problem.task], range(first, first + count), seed)
 
     backlog = Backlog(request for p in problems for request in requests(p, _next_count(p, [], model)))
     with tqdm(desc=name, total=len(problems), unit="problem") as progress:

@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
+
+import pyarrow as pa
 
 from stepsmith.cleaning.contamination import find_contaminated
 from stepsmith.hashing import digest
@@ -50,31 +53,43 @@ def _write_probes(inputs: GenerateInputs, workspace: Workspace) -> None:
     write_records(workspace.probes("text"), Problem, as_text)
 
 
-def run(workspace: Workspace) -> None:
-    inputs = GenerateInputs.read(workspace)
+@dataclass(frozen=True)
+class Gathered:
+    splits: dict[Split, list[Problem]]
+    examples: list[Problem]
+    contaminated: dict[Problem, str]
+    """Dropped training problems, each with the id of the held-out problem that it matches."""
+
+
+def gather(inputs: GenerateInputs, cache: ResponseCache) -> Gathered:
+    """Every task's problems, decontaminated before any teacher is paid."""
     collected = {name: collect(name, task, inputs.seed) for name, task in inputs.tasks.items()}
     splits = {split: [p for found in collected.values() for p in found.splits[split]] for split in SPLITS}
     fresh = {problem.fingerprint for problem in splits["train"]}
     splits["train"] += [problem for problem in replayed(inputs.replay)[0] if problem.fingerprint not in fresh]
-    with closing(ResponseCache(workspace.responses)) as cache:
-        examples = []
-        for name, task in inputs.tasks.items():
-            candidates = collected[name].candidates
-            examples += candidates if task.is_generated(name) else _pinned(name, candidates, task.examples, cache)
+    examples = []
+    for name, task in inputs.tasks.items():
+        candidates = collected[name].candidates
+        examples += candidates if task.is_generated(name) else _pinned(name, candidates, task.examples, cache)
 
-    # This comes before any teacher is paid.
-    shown = list({problem.id: problem for problem in (*splits["train"], *examples)}.values())
-    matches = find_contaminated(shown, [p for found in collected.values() for p in found.held_out])
-    dropped = to_table(Problem, [problem for problem in shown if problem.id in matches])
-    matched = [[matches[name] for name in dropped["id"].to_pylist()]] if matches else dropped["id"]
-    write_table(workspace.problems("contaminated"), dropped.append_column("matches", matched))
+    shown = {problem.id: problem for problem in (*splits["train"], *examples)}
+    matches = find_contaminated(list(shown.values()), [p for found in collected.values() for p in found.held_out])
     splits["train"] = [problem for problem in splits["train"] if problem.id not in matches]
+    examples = [problem for problem in examples if problem.id not in matches]
+    return Gathered(splits, examples, {shown[name]: match for name, match in matches.items()})
 
-    for split, problems in splits.items():
+
+def run(workspace: Workspace) -> None:
+    inputs = GenerateInputs.read(workspace)
+    with closing(ResponseCache(workspace.responses)) as cache:
+        found = gather(inputs, cache)
+    for split, problems in found.splits.items():
         write_records(workspace.problems(split), Problem, problems)
         counts = ", ".join(f"{n:,} {task}" for task, n in Counter(problem.task for problem in problems).items())
         print(f"{split}: {counts or 'no problems'}")
-    write_records(workspace.problems("examples"), Problem, (p for p in examples if p.id not in matches))
-    if matches:
-        print(f"{len(matches):,} training problems match held-out ones: see {workspace.problems('contaminated')}")
+    write_records(workspace.problems("examples"), Problem, found.examples)
+    dropped, path = to_table(Problem, list(found.contaminated)), workspace.problems("contaminated")
+    write_table(path, dropped.append_column("matches", pa.array(found.contaminated.values(), pa.string())))
+    if found.contaminated:
+        print(f"{len(found.contaminated):,} training problems match held-out ones and were dropped: {path}")
     _write_probes(inputs, workspace)

@@ -33,7 +33,7 @@ def _is_right(text: str, problem: Problem, graders: Mapping[str, Grader]) -> boo
     return grade(text, problem.answer, problem.kind, problem.choices, graders.get(problem.task)).correct
 
 
-def _written(name: str, teacher: WrittenTeacher, problems: Sequence[Problem]) -> list[Trace]:
+def written(name: str, teacher: WrittenTeacher, problems: Sequence[Problem]) -> list[Trace]:
     def texts(problem: Problem) -> Sequence[str]:
         return problem.references if teacher.backend == "reference" else list(filter(None, [problem.solution]))
 
@@ -58,11 +58,14 @@ def _sampled(
     # With `enough`, each wrong trace is replaced by the next sample, so none is drawn needlessly.
     backlog = Backlog(request for p in problems for request in islice(unasked[p.id], teacher.enough))
     traces: dict[str, list[Trace]] = {problem.id: [] for problem in problems}
-    drawn = right = 0
-    hopeless = False
+    asked = drawn = right = 0
 
     def pull() -> Request | None:
-        return None if hopeless else backlog.pull()
+        # Nothing beyond the trial is paid for until the trial's traces are all back.
+        nonlocal asked
+        request = None if asked == _TRIAL_TRACES > drawn else backlog.pull()
+        asked += request is not None
+        return request
 
     first = min(teacher.samples, teacher.enough or teacher.samples)
     with tqdm(desc=name, total=first * len(problems), unit="trace") as progress:
@@ -87,15 +90,14 @@ def _sampled(
             elif teacher.enough and (another := next(unasked[trace.problem_id], None)):
                 backlog.add([another])
                 progress.total += 1
-            hopeless |= drawn == _TRIAL_TRACES and right < teacher.min_yield * drawn
             progress.set_postfix_str(f"{right / drawn:.0%} right{services.spending(teacher)}", refresh=False)
             progress.update()
-    if hopeless:
-        raise UserError(
-            f"teachers.{name}: under {teacher.min_yield:.0%} of its first {_TRIAL_TRACES} traces have the right "
-            "answer, so it was stopped. They are cached. Change its model or prompt, or lower `min_yield`. "
-            f"The last one reads: {trace.text[:300]!r}"
-        )
+            if drawn == _TRIAL_TRACES and right < teacher.min_yield * drawn:
+                raise UserError(
+                    f"teachers.{name}: {right} of its first {drawn} traces have the right answer, so it was stopped. "
+                    "They are cached. Change its model or prompt, or lower `min_yield`. "
+                    f"The last one reads: {trace.text[:300]!r}"
+                )
     return [trace for found in traces.values() for trace in sorted(found, key=lambda t: t.sample)]
 
 
@@ -116,7 +118,7 @@ def teach(
             solved = {t.problem_id for t in traces if _is_right(t.text, by_id[t.problem_id], graders)}
             mine = [problem for problem in mine if problem.id not in solved]
         if isinstance(teacher, WrittenTeacher):
-            traces += _written(name, teacher, mine)
+            traces += written(name, teacher, mine)
         elif mine:
             traces += _sampled(name, teacher, mine, examples, seed, graders, services)
     return traces

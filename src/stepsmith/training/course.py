@@ -15,6 +15,9 @@ from stepsmith.models.settings import ModelSettings
 from stepsmith.training.batches import plan_epoch
 from stepsmith.training.settings import TrainSettings
 
+Steps = list[dict[str, Any]]
+"""What was measured at each optimizer step."""
+
 HISTORY_FILE = "history.json"
 WEIGHTS_FOLDER = "weights"
 _SCHEMA = pa.schema({"question": pa.string(), "prompt": pa.list_(pa.int32()), "response": pa.list_(pa.int32())})

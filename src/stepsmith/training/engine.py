@@ -18,9 +18,10 @@ from stepsmith.models.packing import Pack, Row, pack_rows
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sharing import enable_sharing
 from stepsmith.training.batches import divide
+from stepsmith.training.memory import activations_fit
 from stepsmith.training.settings import TrainSettings
 from stepsmith.training.step import fuse_adapters, summed_loss
-from stepsmith.training.student import activations_fit, add_adapter, begin_training
+from stepsmith.training.student import add_adapter, begin_training
 
 # Workers must run equal numbers of passes, so one with fewer packs runs this one, with no weight.
 (_IDLE,) = pack_rows([([0, 0], [0])], 0)

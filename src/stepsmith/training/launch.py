@@ -7,16 +7,15 @@ import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import psutil
 
 from stepsmith import cluster
 from stepsmith.cluster import ClusterSettings
 from stepsmith.errors import UserError
-from stepsmith.training.course import HISTORY_FILE, WEIGHTS_FOLDER, Course
+from stepsmith.training.course import HISTORY_FILE, WEIGHTS_FOLDER, Course, Steps
 
-Steps = list[dict[str, Any]]
+_UNFINISHED_RUNS = 3
 
 
 def _follow(path: Path, watch: Callable[[Steps], None], done: threading.Event) -> None:
@@ -27,6 +26,12 @@ def _follow(path: Path, watch: Callable[[Steps], None], done: threading.Event) -
             *whole, pending = (pending + lines.read()).split(b"\n")
             if whole:
                 watch([step for line in whole for step in json.loads(line)])
+
+
+def _prune(checkpoints: Path) -> None:
+    """Keep only the latest few of the runs that were interrupted and never resumed."""
+    for folder in sorted(checkpoints.glob("*/"), key=lambda folder: folder.stat().st_mtime)[:-_UNFINISHED_RUNS]:
+        shutil.rmtree(folder)
 
 
 def train(
@@ -56,4 +61,5 @@ def train(
             shutil.copytree(Path(folder, WEIGHTS_FOLDER), out, dirs_exist_ok=True)
             history = json.loads(Path(folder, HISTORY_FILE).read_bytes())
         result.filesystem.delete_dir(result.path)
+    _prune(checkpoints)
     return history

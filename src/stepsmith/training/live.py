@@ -6,14 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any
 
 from tqdm import tqdm
 
 from stepsmith.tracking import TrackingSettings, TrackingUnavailable, tracker
-from stepsmith.training.course import Course
-
-Steps = list[dict[str, Any]]
+from stepsmith.training.course import Course, Steps
 
 
 def _mirror(key: str, name: str, mlruns: Path, settings: TrackingSettings, queue: SimpleQueue[Steps | str]) -> None:

@@ -5,7 +5,6 @@ import math
 import resource
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +24,8 @@ from stepsmith.training.engine import Engine, learning_rate_at
 _REPORT_SECONDS = 1.0
 
 
-def _rows(table: pa.Table, indices: Sequence[int]) -> list[Row]:
-    chosen = table.take(indices)
-    return list(zip(chosen["prompt"].to_pylist(), chosen["response"].to_pylist(), strict=True))
+def _rows(table: pa.Table) -> list[Row]:
+    return list(zip(table["prompt"].to_pylist(), table["response"].to_pylist(), strict=True))
 
 
 def _peak_memory_gb(device: torch.device) -> float:
@@ -61,7 +59,7 @@ def run(course: Course, checkpoint_seconds: float) -> None:
     reported, reported_at, saved_at = 0, time.monotonic(), time.monotonic()
 
     for index in range(len(history), len(steps)):
-        started, rows = time.monotonic(), _rows(course.rows, steps[index])
+        started, rows = time.monotonic(), _rows(course.rows.take(steps[index]))
         torch.manual_seed(seed_of(course.seed, "dropout", index, rank))
         rate = learning_rate_at(index, len(steps), settings)
         loss, norm = engine.step(rows, rate)
@@ -75,7 +73,7 @@ def run(course: Course, checkpoint_seconds: float) -> None:
         record["tokens_per_second"] = tokens / (time.monotonic() - started)
         record["memory_gb"] = _peak_memory_gb(device)
         if index + 1 in validate_after and course.validation.num_rows:
-            record["validation_loss"] = engine.loss(_rows(course.validation, range(course.validation.num_rows)))
+            record["validation_loss"] = engine.loss(_rows(course.validation))
         history.append(record)
 
         # Workers must agree on when to report, so any one's clock decides for all.

@@ -106,6 +106,9 @@ def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Res
     except SystemExit:
         # Ray Train answers Ctrl-C by exiting with a status of success.
         raise KeyboardInterrupt from None
+    except ray.train.WorkerGroupError as error:
+        rank, cause = next(iter(error.worker_failures.items()))
+        raise UserError(f"worker {rank} failed {where.restarts + 1} times; the last time with: {cause}") from error
     if (refusal := live.with_suffix(".refusal")).exists():
         raise UserError(refusal.read_text(encoding="utf-8"))
     return result

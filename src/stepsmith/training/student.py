@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import psutil
-import torch
 from peft import LoraConfig, get_peft_model, set_peft_model_state_dict
 from torch import Tensor, nn
 
@@ -39,11 +37,3 @@ def begin_training(model: Any) -> None:
         drops = isinstance(module, nn.Dropout) or any(hasattr(module, f"{a}_dropout") for a in ("attention", "attn"))
         if drops and "lora_dropout" not in name:
             module.training = False
-
-
-def activations_fit(config: Any, tokens: int, dtype: torch.dtype, device: torch.device) -> bool:
-    """Whether a pass over `tokens` can keep its activations in half of the free memory."""
-    inner = getattr(config, "intermediate_size", None) or 4 * config.hidden_size
-    per_token = config.num_hidden_layers * (16 * config.hidden_size + 4 * inner) + 2 * config.vocab_size
-    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
-    return tokens * per_token * dtype.itemsize < free / 2

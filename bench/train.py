@@ -1,0 +1,127 @@
+"""Our DeepSpeed step beside TRL's SFTTrainer at its fastest settings: same model, rank, rows and threads.
+
+The rows are GPT-3's solutions to GSM8K, 16 to a step. Each side's first step warms it up and is not timed.
+"""
+
+import json
+import os
+import re
+import resource
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import torch
+import torch.distributed as dist
+from datasets import Dataset
+from peft import LoraConfig
+from transformers import TrainerCallback
+from transformers.trainer_callback import PrinterCallback
+from trl import SFTConfig, SFTTrainer
+
+from bench import public_data
+from bench._timing import MODEL, timed
+from stepsmith.models.hardware import dtype_for
+from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.packing import Row, pack_rows
+from stepsmith.models.sampling import Message
+from stepsmith.models.settings import INSTRUCTION, ModelSettings
+from stepsmith.training.settings import TrainSettings
+
+STUDENT = ModelSettings(model=os.environ.get("STEPSMITH_BENCH_MODEL", MODEL))
+CPU = torch.device("cpu")
+DTYPE = dtype_for("auto", CPU)
+BATCH, STEPS = 16, 4
+PEER_SETTINGS = {
+    "batch 1": {"per_device_train_batch_size": 1},
+    "batch 1, no autocast": {"per_device_train_batch_size": 1, "bf16": False},
+    "batch 2": {"per_device_train_batch_size": 2},
+}
+
+
+def steps_of(per_question: int) -> list[list[Row]]:
+    renderer, rows = load_renderer(STUDENT), []
+    lines = (public_data() / "gsm8k/example_model_solutions.jsonl").read_bytes().splitlines()
+    for record in map(json.loads, lines[: BATCH * STEPS // per_question]):
+        (prompt,) = renderer.prompt_ids([[Message("user", f"{INSTRUCTION}\n\n{record['question']}")]])
+        texts = [re.sub("<<.*?>>", "", value["solution"]) for value in record.values() if isinstance(value, dict)]
+        rows += [(prompt, response) for response in renderer.response_ids(texts[-per_question:])]
+    return [rows[at : at + BATCH] for at in range(0, len(rows), BATCH)]
+
+
+def ours(cases: dict[str, list[list[Row]]], folder: Path) -> dict[str, float]:
+    from stepsmith.training.engine import Engine
+
+    with patch.dict(os.environ, RANK="0", LOCAL_RANK="0", WORLD_SIZE="1", GLOO_SOCKET_IFNAME="lo"):
+        dist.init_process_group("gloo", (folder / "meeting").as_uri(), world_size=1, rank=0)
+        engine = Engine(STUDENT, TrainSettings(), CPU, 0, 1024)
+        seconds = {name: [timed(engine.step, rows, 1e-4)[0] for rows in steps] for name, steps in cases.items()}
+        dist.destroy_process_group()
+    return {name: sum(times[1:]) for name, times in seconds.items()}
+
+
+def theirs(steps: Sequence[Sequence[Row]], folder: Path, settings: dict[str, Any]) -> float:
+    ends: list[float] = []
+
+    class Clock(TrainerCallback):
+        def on_step_end(self, *arguments: Any, **options: Any) -> None:
+            ends.append(time.perf_counter())
+
+    rows = [
+        {"input_ids": [*prompt, *response], "labels": [-100] * len(prompt) + [*response]}
+        for step in steps
+        for prompt, response in sorted(step, key=lambda row: len(row[0]) + len(row[1]))
+    ]
+    trainer = SFTTrainer(
+        load_model(STUDENT, DTYPE),
+        SFTConfig(
+            str(folder),
+            gradient_accumulation_steps=BATCH // settings["per_device_train_batch_size"],
+            gradient_checkpointing=False,
+            train_sampling_strategy="sequential",
+            num_train_epochs=1,
+            use_cpu=True,
+            save_strategy="no",
+            report_to="none",
+            disable_tqdm=True,
+            **{"bf16": torch.bfloat16 == DTYPE} | settings,
+        ),
+        train_dataset=Dataset.from_list(rows),
+        processing_class=load_renderer(STUDENT).tokenizer,
+        peft_config=LoraConfig(task_type="CAUSAL_LM", r=16, lora_alpha=32, target_modules="all-linear"),
+        callbacks=[Clock()],
+    )
+    trainer.remove_callback(PrinterCallback)
+    trainer.train()
+    return ends[-1] - ends[0]
+
+
+def machine_share(steps: Sequence[Sequence[Row]], seconds: float) -> float:
+    """The frozen layers' products, forward and backward, over what the machine does on large matrices."""
+    square = torch.randn(2048, 2048, dtype=DTYPE)
+    rate = 2 * 2048**3 / min(timed(torch.mm, square, square)[0] for _ in range(10))
+    model = load_model(STUDENT, DTYPE)
+    body = sum(weight.numel() for weight in model.model.layers.parameters())
+    packs = [pack for rows in steps[1:] for pack in pack_rows(rows, TrainSettings().pack_tokens)]
+    work = sum(4 * (len(pack.tokens) * body + len(pack.labels) * model.lm_head.weight.numel()) for pack in packs)
+    return work / seconds / rate
+
+
+def run() -> dict[str, float]:
+    cases = {"shared": steps_of(4), "single": steps_of(1)}
+    speed_ups = {}
+    with TemporaryDirectory() as scratch:
+        mine = ours(cases, Path(scratch))
+        print(f"Our peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
+        for name, steps in cases.items():
+            tokens = sum(len(prompt) + len(response) for rows in steps[1:] for prompt, response in rows)
+            peers = {label: theirs(steps, Path(scratch), settings) for label, settings in PEER_SETTINGS.items()}
+            print(f"{name}: Stepsmith {tokens / mine[name]:,.0f} tokens a second, ", end="")
+            print(f"{machine_share(steps, mine[name]):.0%} of the machine's matrix-product rate")
+            for label, seconds in peers.items():
+                print(f"  TRL, {label}: {tokens / seconds:,.0f} tokens a second")
+            speed_ups[name] = min(peers.values()) / mine[name]
+    return speed_ups

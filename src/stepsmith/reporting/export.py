@@ -1,0 +1,62 @@
+"""A student as a whole model, and its traces as a dataset, each with a card, ready to upload to the hub."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from tabulate import tabulate
+
+from stepsmith.models.hardware import best_device, dtype_for
+from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.settings import PromptedModel
+from stepsmith.models.sources import record_origin
+from stepsmith.reporting.metrics import Metrics
+from stepsmith.reporting.outcome import Outcome
+from stepsmith.reporting.summary import before_and_after, verdict
+from stepsmith.tables import write_table
+
+
+def _sources(outcome: Outcome) -> list[dict[str, Any]]:
+    counts = outcome.kept.group_by(["task", "teacher"], use_threads=False).aggregate([([], "count_all")])
+    teachers = {name: t.get("model", t["backend"]) for name, t in outcome.params["teachers"].items()}
+    return [
+        {"task": task, "teacher": teachers.get(teacher, teacher), "traces": count}
+        for task, teacher, count in zip(*counts.to_pydict().values(), strict=True)
+    ]
+
+
+def _write_card(folder: Path, template: str, outcome: Outcome, **facts: Any) -> None:
+    environment = Environment(loader=FileSystemLoader(Path(__file__).parent), undefined=StrictUndefined)
+    environment.filters["table"] = lambda rows: tabulate(rows, "keys", "github", disable_numparse=True)
+    card = environment.get_template(template).render(params=outcome.params, sources=_sources(outcome), **facts)
+    (folder / "README.md").write_text(card + "\n", encoding="utf-8")
+
+
+def export_model(student: PromptedModel, outcome: Outcome, metrics: Metrics, folder: Path) -> None:
+    """The weights are merged as they were for evaluation, so the card's scores are this model's."""
+    model, renderer = load_model(student, dtype_for(student.precision, best_device())), load_renderer(student)
+    declared = model.generation_config.eos_token_id
+    ends = declared if isinstance(declared, list) else [] if declared is None else [declared]
+    model.generation_config.eos_token_id = list(dict.fromkeys([renderer.end_id, *ends]))
+    model.save_pretrained(folder)
+    renderer.tokenizer.chat_template = renderer.template
+    renderer.tokenizer.save_pretrained(folder)
+    record_origin(student, folder)
+    base = outcome.params["student"]["model"]
+    _write_card(
+        folder,
+        "model_card.md",
+        outcome,
+        base=Path(base).name,
+        on_hub=None if Path(base).exists() else base,
+        student=student,
+        steps=len(outcome.steps),
+        verdict=verdict(outcome, metrics),
+        scores=before_and_after(metrics),
+    )
+
+
+def export_traces(outcome: Outcome, folder: Path) -> None:
+    kept = outcome.kept
+    write_table(folder / "train.parquet", kept)
+    _write_card(folder, "dataset_card.md", outcome, kept=kept.num_rows, rejected=outcome.rejected.num_rows)

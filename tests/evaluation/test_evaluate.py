@@ -1,0 +1,112 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+from bench._fake_endpoint import FakeEndpoint
+from stepsmith.hashing import seed_of
+from stepsmith.records import Choice, Problem
+from stepsmith.tables import write_records
+
+
+@pytest.fixture
+def problems(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [Problem(f"p{n}", "sums", "test", 1, f"What is {n} + 1?", str(n + 1), "number", f"f{n}") for n in range(12)]
+    write_records(tmp_path / "problems.parquet", Problem, rows)
+    return rows
+
+
+def right_answer(body):
+    return int(body["messages"][-1]["content"].split()[-3]) + 1
+
+
+def evaluate(cli, server, out, *options):
+    result = cli("evaluate", "served", "problems.parquet", "--endpoint", server.url, "--out", out, *options)
+    assert result.exit_code == 0, result.output
+    return json.loads(Path(out, "summary.json").read_text())["overall"]
+
+
+def test_sampling_stops_once_a_vote_is_decided_and_a_rerun_asks_nothing(cli, problems):
+    with FakeEndpoint(lambda body: f"#### Final Answer : ${right_answer(body)}.0") as server:
+        scores = evaluate(cli, server, "a")
+        assert (scores["accuracy"], scores["no_answer"], len(server.log)) == (1, 0, 4 * 12)
+        assert scores["accuracy_low"] < 0.8
+        assert "pass_at_k" not in scores
+        assert evaluate(cli, server, "a") == scores
+        assert len(server.log) == 4 * 12
+
+
+def test_skipping_samples_changes_no_vote_and_does_not_bias_pass_at_1(cli, problems):
+    def noisy(body):
+        roll = seed_of(body["seed"]) % 5
+        return "I do not know." if roll == 0 else f"#### Final Answer : {right_answer(body) + (roll > 2)}"
+
+    with FakeEndpoint(noisy) as server:
+        lazy, full = evaluate(cli, server, "lazy"), evaluate(cli, server, "full", "--all-votes")
+    answers = [pq.read_table(f"{out}/scores.parquet")["answer"].to_pylist() for out in ("lazy", "full")]
+    assert answers[0] == answers[1]
+    responses = pq.read_table("lazy/responses.parquet").to_pylist()
+    assert 4 * 12 < len(responses) < 8 * 12
+    assert lazy["pass_at_1"] == pytest.approx(sum(r["correct"] for r in responses if r["sample"] < 4) / 48)
+    assert lazy["no_answer"] > 0
+    assert full["pass_at_k"] >= full["accuracy"]
+
+
+def test_compare_pairs_models_and_refuses_different_problems(cli, problems):
+    with FakeEndpoint(lambda body: f"#### {right_answer(body) if body['temperature'] else 1}") as server:
+        evaluate(cli, server, "weak", "--temperature", 0)
+        evaluate(cli, server, "strong")
+        evaluate(cli, server, "few", "--limit", 5)
+    board = json.loads(cli("compare", "weak", "strong", "--json").stdout)["sums"]
+    assert list(board) == ["strong", "weak"]
+    assert (board["strong"]["gain"]["gained"], board["strong"]["gain"]["lost"]) == (11, 0)
+    assert "+91.7" in cli("compare", "weak", "strong").stdout
+    refusal = cli("compare", "weak", "few")
+    assert refusal.exit_code == 1
+    assert "different problems" in refusal.output
+
+
+def test_a_prompt_past_the_context_is_listed_as_not_run(cli, problems, tiny_folder, tmp_path):
+    options = (Choice("A", "yes"), Choice("B", "no"))
+    short = replace(problems[0], kind="choice", choices=options, answer="A")
+    long = replace(short, id="long", question="word " * 3000, fingerprint="long")
+    write_records(tmp_path / "problems.parquet", Problem, [short, long])
+    both = ["--score-by", "generation", "--score-by", "likelihood"]
+    assert cli("evaluate", tiny_folder, "problems.parquet", "--out", "a", "--max-tokens", 4, *both).exit_code == 0
+    first, second = pq.read_table("a/scores.parquet").to_pylist()
+    assert (first["cut_off"], len(first["likelihoods"])) == (1, 2)
+    assert (second["correct"], second["acc"]) == (None, None)
+    assert json.loads((tmp_path / "a/summary.json").read_text())["overall"]["not_run"] == 1
+
+
+OWN_MODEL = """
+import torch
+from transformers import GenerationMixin, PreTrainedConfig, PreTrainedModel
+from transformers.modeling_outputs import CausalLMOutput
+
+class Sevens(PreTrainedModel, GenerationMixin):
+    def __init__(self):
+        super().__init__(PreTrainedConfig(vocab_size=49152, num_hidden_layers=1))
+        self.bias = torch.nn.Parameter(torch.zeros(49152).index_fill(0, torch.tensor(39), 50))
+
+    def forward(self, input_ids, **unused):
+        return CausalLMOutput(logits=self.bias.expand(*input_ids.shape, -1))
+
+def load(folder, dtype):
+    return Sevens().to(dtype)
+"""
+
+
+def test_ask_streams_from_an_architecture_of_the_users_own(cli, tiny_folder, tmp_path):
+    (tmp_path / "own.py").write_text(OWN_MODEL)
+    result = cli("ask", "Which digit?", "--model", tiny_folder, "--code", tmp_path / "own.py", "--max-tokens", 3)
+    assert result.stdout == "777\n"
+
+
+def test_ask_shows_an_endpoints_control_characters_as_text(cli):
+    with FakeEndpoint(lambda body: "Red \x1b]0;title\x07 text") as server:
+        result = cli("ask", "Anything?", "--model", f"{server.url}#served")
+    assert result.stdout == "Red \ufffd]0;title\ufffd text\n"

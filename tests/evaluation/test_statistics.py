@@ -1,0 +1,38 @@
+from random import Random
+
+import pytest
+from scipy.stats import binomtest
+
+from stepsmith.evaluation.statistics import mean_interval, paired_gain, paired_p_value, proportion
+
+
+@pytest.mark.parametrize(("successes", "n"), [(0, 10), (3, 40), (40, 40), (1, 1)])
+def test_a_proportions_interval_is_wilsons(successes, n):
+    expected = binomtest(successes, n).proportion_ci(method="wilson")
+    assert proportion(successes, n) == pytest.approx((successes / n, expected.low, expected.high))
+
+
+@pytest.mark.parametrize(("gains", "losses"), [(0.5, 0.05), (0.1, 0.1), (0.02, 0.0), (0.0, 0.9)])
+def test_the_paired_interval_covers_the_true_gain(gains, losses):
+    random, covered = Random(0), 0
+    for _ in range(1000):
+        draws = [random.random() for _ in range(40)]
+        found = paired_gain(sum(d < gains for d in draws), sum(d >= 1 - losses for d in draws), 40)
+        covered += found.low <= gains - losses <= found.high
+    assert covered >= 930
+
+
+def test_pairing_narrows_the_interval_and_agreement_does_not_close_it():
+    assert paired_gain(10, 0, 100).low > 0 > paired_gain(50, 40, 100).low
+    same = paired_gain(0, 0, 40)
+    assert same == pytest.approx((0, -proportion(0, 40).high, proportion(0, 40).high))
+    assert paired_gain(40, 0, 40).high == 1
+
+
+def test_the_paired_test_is_mcnemars_exact_one():
+    assert paired_p_value(12, 3) == pytest.approx(binomtest(3, 15).pvalue)
+    assert paired_p_value(0, 0) == paired_p_value(4, 4) == 1
+
+
+def test_a_means_interval_is_students():
+    assert mean_interval([1, 2, 3]) == pytest.approx((2, -0.48414, 4.48414), abs=1e-5)

@@ -1,0 +1,88 @@
+"""Whole runs of a tiny model: interrupted, repeated, through Prefect, and from the built wheel."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.pipeline.conftest import STAGES, dvc, dvc_command, edit_params, stages_run
+from tests.pipeline.processes import working_in
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parents[2]
+
+
+def train_until(root, checkpoint):
+    """Starts training, and returns once it has saved at least that checkpoint's step."""
+    process = subprocess.Popen(dvc_command("repro", "train"), cwd=root, process_group=0)
+    while process.poll() is None:
+        for path in root.glob(".cache/checkpoints/*/checkpoint_*/history.json"):
+            try:
+                if len(json.loads(path.read_bytes())) >= checkpoint:
+                    return process
+            except (OSError, ValueError):
+                continue
+        time.sleep(0.05)
+    raise AssertionError("training ended before that step")
+
+
+def test_ctrl_c_a_killed_run_and_a_killed_worker_all_end_with_the_uninterrupted_weights(workspace):
+    edit_params(workspace, train={"epochs": 8}, cluster={"checkpoint_seconds": 0})
+    twin = Path(shutil.copytree(workspace, workspace.with_name("twin")))
+    dvc(twin, "repro", "train")
+
+    for step, ending in ((4, signal.SIGINT), (12, signal.SIGKILL)):
+        process = train_until(workspace, step)
+        os.killpg(process.pid, ending)
+        assert process.wait(60)
+        assert working_in(workspace) == []
+    process = train_until(workspace, 20)
+    (worker,) = [p for p in working_in(workspace, wait=0) if "RayTrainWorker" in p.info["cmdline"][0]]
+    worker.kill()
+    assert process.wait(200) == 0
+
+    for name in ("data/problems/train.parquet", "data/traces.parquet", "models/student/adapter_model.safetensors"):
+        assert (workspace / name).read_bytes() == (twin / name).read_bytes()
+    assert not list(workspace.glob(".cache/checkpoints/*"))
+
+
+def test_the_flow_runs_every_stage_and_a_new_learning_rate_reruns_only_what_follows(workspace):
+    shutil.copy(next((ROOT / "docs/examples").glob("*.py")), workspace / "own.py")
+    probes = {"bits": {"family": "bits", "lengths": [256], "train": 3, "test": 2}}
+    edit_params(workspace, tasks={"own": {"code": "own.py", "train": 5, "test": 2}}, probes=probes)
+    flow = subprocess.run([sys.executable, "flows/pipeline.py"], cwd=workspace, capture_output=True, text=True)
+    assert flow.returncode == 0, flow.stderr
+    assert sorted(re.findall(r"Task run '(\w+)' - Finished in state Completed", flow.stderr)) == sorted(STAGES)
+    assert "Trained on 32 rows" in flow.stderr
+    metrics = json.loads((workspace / "reports/metrics.json").read_text())
+    assert (set(metrics["tasks"]), set(metrics["probes"])) == ({"own", "probe-arith"}, {"base", "student"})
+
+    edit_params(workspace, train={"learning_rate": 0.005})
+    assert stages_run(dvc(workspace, "repro")) == ["resolve", "train", "evaluate_student", "report"]
+
+
+def test_divergence_stops_the_run_with_its_reason(workspace):
+    edit_params(workspace, train={"learning_rate": 1e30, "workers": 2, "zero": 2})
+    result = dvc(workspace, "repro", "train", check=False)
+    assert "training diverged at step" in result.stdout
+    assert "Traceback" not in result.stdout
+    assert not (workspace / "models/history.json").exists()
+
+
+def test_the_wheel_lays_out_the_checkouts_own_workspace(tmp_path):
+    site = tmp_path / "site"
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, ROOT], check=True)
+    assert (site / "stepsmith/template/dvc.yaml").is_file()
+    environ = {**os.environ, "PYTHONPATH": str(site)}
+    new = tmp_path / "new workspace"
+    subprocess.run([site / "bin/stepsmith", "init", new, "--recipe", "smoke"], env=environ, check=True)
+    subprocess.run(dvc_command("repro", "generate"), cwd=new, env=environ, check=True)
+    assert (new / "dvc.yaml").read_bytes() == (ROOT / "dvc.yaml").read_bytes()
+    assert (new / "data/problems/test.parquet").is_file()

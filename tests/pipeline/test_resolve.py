@@ -1,0 +1,83 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from stepsmith.errors import UserError
+from stepsmith.params import load_params
+from stepsmith.pipeline.code import stage_files
+from tests.pipeline.conftest import edit_params, run_stages
+
+ROOT = Path(__file__).parents[2]
+
+
+def resolved():
+    run_stages("resolve")
+    return {path.stem: path.read_bytes() for path in Path("resolved").iterdir()}
+
+
+def changed_by(change):
+    before = resolved()
+    change()
+    return {stage for stage, content in resolved().items() if content != before[stage]} - {"runtime"}
+
+
+@pytest.mark.parametrize(
+    ("sections", "stages"),
+    [
+        ({"train": {"learning_rate": 0.002}}, {"train", "report"}),
+        ({"train": {"epochs": 1}}, set()),
+        ({"evaluate": {"votes": 3}}, {"evaluate_references", "evaluate_student", "report"}),
+        ({"evaluate": {"references": {"r": {"model": "m", "endpoint": "e"}}}}, {"evaluate_references", "report"}),
+        ({"teachers": {"solver": {"backend": "solver", "problems": 3}}}, {"teach", "report"}),
+        ({"endpoints": {"e": {"url": "http://127.0.0.1:2/v1", "concurrency": 3}}, "cluster": {"restarts": 0}}, set()),
+    ],
+)
+def test_a_changed_setting_reaches_only_the_stages_that_it_affects(folder, sections, stages):
+    edit_params(folder, endpoints={"e": {"url": "http://127.0.0.1:1/v1"}})
+    assert changed_by(lambda: edit_params(folder, **sections)) == stages
+
+
+def test_editing_a_users_task_reruns_generation(folder):
+    own = shutil.copy(next((ROOT / "docs/examples").glob("*.py")), folder / "own.py")
+    edit_params(folder, tasks={"own": {"code": "own.py", "train": 3}})
+    assert changed_by(lambda: own.write_text(own.read_text() + "\n# Edited.\n")) == {"generate"}
+
+
+def test_a_stage_depends_on_the_code_that_it_runs_and_on_no_later_code():
+    def files(stage):
+        return {path.relative_to(ROOT / "src/stepsmith").as_posix() for path in stage_files(stage)}
+
+    assert {"training/step.py", "models/packing.py", "hub.py"} <= files("train")
+    assert {"tasks/puzzles/physics.py", "cleaning/contamination.py"} <= files("generate")
+    assert {"models/decoding.py", "answers/voting.py"} <= files("evaluate_references")
+    assert "reporting/page.html" in files("report")
+    for stage in ("generate", "teach", "clean", "validate", "evaluate_references"):
+        assert not [name for name in files(stage) if name.startswith(("training/", "reporting/"))]
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        ({"train": {"lerning_rate": 1}}, "train: unknown key 'lerning_rate'; the nearest valid key is 'learning_rate'"),
+        ({"teachers": {"t": {"sample": 2}}}, "teachers.t: unknown key 'sample'; the nearest valid key is 'samples'"),
+        ({"tasks": {"probe-arit": {"test": 1}}}, "'probe-arit' is not a built-in task.*'probe-arith'"),
+        ({"tasks": {"probe-arith": {"test": -1}}}, "tasks.probe-arith.test: Input should be greater"),
+        ({"tasks": {"probe-arith": {"train": 5}}}, "no task or probe has `test` problems"),
+        ({"tasks": {"mine": {"path": "missing.csv", "test": 1}}}, "missing.csv: no such file"),
+        ({"tasks": {"gsm8k": {"train": 5}}}, "no teacher can teach gsm8k"),
+        ({"teachers": {"t": {"endpoint": "e"}}}, "teachers.t.endpoint: 'e' is not in `endpoints`"),
+        ({"evaluate": {"references": {"../x": {"model": "m"}}}}, "may hold only letters"),
+        ({"student": {"model": "./no such/folder"}}, "student.model: .* is neither a folder nor a model"),
+    ],
+)
+def test_a_mistake_in_params_names_its_key(folder, sections, message):
+    edit_params(folder, **sections)
+    with pytest.raises(UserError, match=message):
+        run_stages("resolve")
+
+
+@pytest.mark.parametrize("path", [ROOT / "params.yaml", *sorted((ROOT / "recipes").iterdir())], ids=lambda p: p.name)
+def test_every_recipe_is_valid_also_as_windows_saves_it(path, tmp_path):
+    (tmp_path / "params.yaml").write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert load_params(tmp_path / "params.yaml") == load_params(path)
