@@ -32,9 +32,7 @@ def run() -> dict[str, float]:
             ours, peer = _seconds(read_rows, path), _seconds(PEERS[form], path)
             print(f"{form}, {path.stat().st_size / 1e6:.0f} MB: {ours:.1f} s; pandas {peer:.1f} s")
             speed_ups[form] = peer / ours
-        print(
-            f"as Problems, with golds checked and splits drawn: {_seconds(load_file, files['jsonl']):.1f} s"
-        )
+        print(f"as Problems, with golds checked and splits drawn: {_seconds(load_file, files['jsonl']):.1f} s")
     return speed_ups
 
 

@@ -14,9 +14,7 @@ def quiz(tmp_path):
 
 
 def test_import_keeps_the_order_of_rows_and_shows_the_kind(cli, quiz, tmp_path):
-    result = cli(
-        "import", quiz, "--out", tmp_path / "a.parquet", "--column", "question=Frage", "--split", "test"
-    )
+    result = cli("import", quiz, "--out", tmp_path / "a.parquet", "--column", "question=Frage", "--split", "test")
     assert result.stdout.splitlines()[1:] == [
         "task: quiz (5)",
         "kind: number (5)",

@@ -39,11 +39,25 @@ def test_a_benchmark_trains_nothing_and_ends_in_a_leaderboard(folder, capsys):
 
 
 def test_a_growing_shuffled_file_asks_the_teacher_only_about_its_new_rows(folder, monkeypatch):
-    animals = ["ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen", "ibis", "jay", "koi", "lark", "mole", "newt", "owl", "pig"]
-    rows = [
-        f"Which {a} of the {b} met a {c}?,{n}"
-        for n, (a, b, c) in enumerate((a, b, b + a) for a in animals for b in animals)
+    animals = [
+        "ant",
+        "bee",
+        "cat",
+        "dog",
+        "eel",
+        "fox",
+        "gnu",
+        "hen",
+        "ibis",
+        "jay",
+        "koi",
+        "lark",
+        "mole",
+        "newt",
+        "owl",
+        "pig",
     ]
+    rows = [f"Which {a} of the {b} met a {b}{a}?,{len(a + b)}" for a in animals for b in animals]
     monkeypatch.setenv("TEACHER_KEY", "sk-very-secret")
     with FakeEndpoint(lambda body: "#### Final Answer : 1", key="sk-very-secret") as server:
         edit_params(

@@ -13,9 +13,7 @@ class _Commands(click.Group):
     """Every public module of this package defines one `command`, named after the module."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(
-            m.name.rstrip("_").replace("_", "-") for m in iter_modules(__path__) if m.name[0] != "_"
-        )
+        return sorted(m.name.rstrip("_").replace("_", "-") for m in iter_modules(__path__) if m.name[0] != "_")
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):

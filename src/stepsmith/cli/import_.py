@@ -18,9 +18,7 @@ from stepsmith.records import KINDS, SPLITS, Problem, Split
 @click.option("--subset", help="The hub dataset's configuration, or the folder's subfolder.")
 @click.option("--revision", help="The hub dataset's branch, tag or commit.")
 @click.option("--task", help="The task's name.  [default: the benchmark's, or the file's]")
-@click.option(
-    "--column", "columns", multiple=True, metavar="ROLE=NAME", help="A column with an unusual name."
-)
+@click.option("--column", "columns", multiple=True, metavar="ROLE=NAME", help="A column with an unusual name.")
 @click.option("--kind", type=click.Choice(KINDS), help="The kind of every answer.  [default: inferred]")
 @click.option("--gold-is", metavar="HOW", help="How golds name options: label, text, index0 or index1.")
 @click.option("--split", type=click.Choice(SPLITS), help="The split of every row.")

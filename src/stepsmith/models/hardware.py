@@ -1,9 +1,13 @@
 """Device, precision and kernels, chosen to suit the machine."""
 
+import ctypes
+import platform
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def best_device() -> torch.device:
@@ -17,6 +21,14 @@ def dtype_for(precision: str, device: torch.device) -> torch.dtype:
         native = torch.cuda.is_bf16_supported(False) if cuda else torch.cpu._is_avx512_bf16_supported()
         precision = "bf16" if native else "fp32"
     return torch.bfloat16 if precision == "bf16" else torch.float32
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc keep what is freed. Otherwise each large tensor is mapped afresh, and faulted in page by page."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 class _LaidOutLinear(nn.Module):

@@ -14,7 +14,7 @@ from stepsmith.errors import UserError
 from stepsmith.hashing import digest
 from stepsmith.models.decoding import Decoder, decode_plainly
 from stepsmith.models.drawing import Job
-from stepsmith.models.hardware import best_device, dtype_for, lay_out_weights
+from stepsmith.models.hardware import best_device, dtype_for, lay_out_weights, reuse_freed_memory
 from stepsmith.models.likelihood import Likelihood, score_rows
 from stepsmith.models.loading import context_length, load_model, load_renderer
 from stepsmith.models.packing import Row
@@ -56,6 +56,7 @@ class LocalModel:
             shared = enable_sharing(model)
         if shared:
             lay_out_weights(model)
+        reuse_freed_memory()
         return model, shared
 
     @cached_property

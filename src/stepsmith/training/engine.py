@@ -12,7 +12,7 @@ from torch import Tensor
 from transformers.integrations import HfDeepSpeedConfig
 
 from stepsmith.errors import UserError
-from stepsmith.models.hardware import dtype_for
+from stepsmith.models.hardware import dtype_for, reuse_freed_memory
 from stepsmith.models.loading import context_length, load_model
 from stepsmith.models.packing import Pack, Row, pack_rows
 from stepsmith.models.settings import ModelSettings
@@ -101,6 +101,7 @@ class Engine:
         if recompute:
             plain.gradient_checkpointing_enable({"use_reentrant": settings.zero == 3})
         begin_training(self.model)
+        reuse_freed_memory()
 
     def total(self, *values: float) -> list[float]:
         """Sums over all workers."""

@@ -79,7 +79,8 @@ def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Res
     resources = {"CPU": 1.0 if gpus else float(max(fitting, default=1)), "GPU": float(gpus)}
     cluster.require(workers, resources)
     backend = "nccl" if gpus else "gloo"
-    variables = {"DS_ACCELERATOR": "cuda" if gpus else "cpu"}
+    # Training runs outside the worker's main thread, whose memory arena alone keeps large freed blocks.
+    variables = {"DS_ACCELERATOR": "cuda" if gpus else "cpu", "MALLOC_ARENA_MAX": "1"}
     if not where.address:
         # An embedded Ray has a private home folder, and models are cached in the user's.
         variables["HOME"] = str(Path.home())

@@ -91,9 +91,7 @@ WIKIHOW = {
 def test_hellaswag_prompts_equal_lm_evals(public_data, lm_eval_tasks, tmp_path):
     rows = [*rows_of(public_data / "hellaswag/validation_1000.jsonl"), WIKIHOW]
     process = run_path(str(lm_eval_tasks / "hellaswag/utils.py"))["process_docs"]
-    expected = [
-        (doc["query"], doc["choices"], doc["gold"]) for doc in process(datasets.Dataset.from_list(rows))
-    ]
+    expected = [(doc["query"], doc["choices"], doc["gold"]) for doc in process(datasets.Dataset.from_list(rows))]
     (tmp_path / "rows.json").write_text(json.dumps(rows))
     problems = load_file(tmp_path / "rows.json")
     assert list(map(as_scored, problems)) == expected
@@ -140,10 +138,7 @@ def test_a_hub_dataset_and_its_downloaded_folder_load_alike(hub_folder):
 
 def test_hellaswags_validation_set_is_tested_on_and_its_unlabelled_set_left(hub_folder):
     labels = {"train": "0", "validation": "3", "test": ""}
-    splits = {
-        split: [{**WIKIHOW, "ctx_b": split, "split": split, "label": label}]
-        for split, label in labels.items()
-    }
+    splits = {split: [{**WIKIHOW, "ctx_b": split, "split": split, "label": label}] for split, label in labels.items()}
     problems = load_problems("hellaswag", SourceSettings(hub=str(hub_folder({"data": splits}))))
     assert [(problem.split, problem.answer) for problem in problems] == [("train", "A"), ("test", "D")]
 

@@ -129,9 +129,7 @@ def test_disguised_questions_share_a_split(load, public_data):
     for number, question in enumerate(json.loads(line)["question"] for line in lines):
         renamed = re.sub(r"(?<=[a-z] )[A-Z][a-z]+", "Quentin", question)
         recounted = re.sub(r"\d+", lambda digits: str(int(digits[0]) + 3), renamed)
-        rows += [
-            {"question": q, "answer": number} for q in (question, re.sub("[.,?]", "", recounted).upper())
-        ]
+        rows += [{"question": q, "answer": number} for q in (question, re.sub("[.,?]", "", recounted).upper())]
     splits = {}
     for problem in load(rows):
         splits.setdefault(problem.answer, set()).add(problem.split)
@@ -181,9 +179,7 @@ def test_a_folder_is_read_by_its_file_names_and_says_what_it_leaves(write, tmp_p
 
 
 def test_a_file_for_each_split_gives_validation_only_when_asked(write):
-    source = SourceSettings(
-        path={"train": write(sums(0, 90), "a.jsonl"), "test": write(sums(90, 99), "b.jsonl")}
-    )
+    source = SourceSettings(path={"train": write(sums(0, 90), "a.jsonl"), "test": write(sums(90, 99), "b.jsonl")})
     assert Counter(p.split for p in load_problems("mine", source)) == {"train": 90, "test": 9}
     carved = Counter(p.split for p in load_problems("mine", source, validation=True))
     assert carved["test"] == 9 and 0 < carved["validation"] < 20
@@ -262,9 +258,7 @@ def test_a_grader_takes_over_the_golds_and_must_define_grade(load, tmp_path):
 
 STORED = [
     Problem("b", "strip", "test", 4, " ab\ncd ", "x y\ny x", "grid", "f2", solution="Steps"),
-    Problem(
-        "a", "quiz", "train", 1, "Q", "2", "choice", "f1", (Choice("1", "x"), Choice("2", "y")), '{"k": 1}'
-    ),
+    Problem("a", "quiz", "train", 1, "Q", "2", "choice", "f1", (Choice("1", "x"), Choice("2", "y")), '{"k": 1}'),
 ]
 
 

@@ -183,9 +183,7 @@ def test_operands_and_initials_are_not_taken_for_options():
     assert options == (Choice("A", "E. coli"), Choice("B", "C. elegans"))
 
 
-@pytest.mark.parametrize(
-    "cell", [7, "red, blue", "['red' 'blue']", {"text": ["x", "y"], "label": ["A", "A"]}]
-)
+@pytest.mark.parametrize("cell", [7, "red, blue", "['red' 'blue']", {"text": ["x", "y"], "label": ["A", "A"]}])
 def test_unreadable_options_name_their_row(cell):
     with pytest.raises(UserError, match="a, row 1"):
         choices_column(pa.table({"choices": [cell]}), Path("a"))

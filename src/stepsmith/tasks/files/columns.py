@@ -77,9 +77,7 @@ def nested(cell: Any) -> Any:
 
 def option_columns(table: pa.Table) -> dict[str, str]:
     """Label -> name, for tables with a column per option: `A`, `B`, or `option_a`, or `choice1`."""
-    named = {
-        m[1].upper(): name for name in table.column_names if (m := _OPTION_COLUMN.fullmatch(name_key(name)))
-    }
+    named = {m[1].upper(): name for name in table.column_names if (m := _OPTION_COLUMN.fullmatch(name_key(name)))}
     found = named or _letter_columns(table)
     ordered = sorted(found, key=lambda label: (len(label), label))
     return dict(zip(ascii_uppercase, map(found.__getitem__, ordered), strict=False)) if len(found) > 1 else {}

@@ -66,11 +66,7 @@ def _header_line(lines: list[str]) -> int | None:
     """The first line with two usual names; failing that, the first that is no title above an empty row."""
     filled = {at: _cells(line) for at, line in enumerate(lines) if _cells(line) and line[:4] != "sep="}
     named = (at for at, cells in filled.items() if len(_USUAL.intersection(map(name_key, cells))) > 1)
-    plain = (
-        at
-        for at, cells in filled.items()
-        if len(cells) > 1 or at + 1 in filled or name_key(cells[0]) in _USUAL
-    )
+    plain = (at for at, cells in filled.items() if len(cells) > 1 or at + 1 in filled or name_key(cells[0]) in _USUAL)
     return next(chain(named, plain, filled), None)
 
 

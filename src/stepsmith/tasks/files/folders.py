@@ -32,9 +32,7 @@ def data_files(folder: Path) -> list[Path]:
     )
 
 
-def split_files(
-    folder: Path, subset: str | None, usual_subsets: list[str]
-) -> list[tuple[Split | None, Path]]:
+def split_files(folder: Path, subset: str | None, usual_subsets: list[str]) -> list[tuple[Split | None, Path]]:
     """The files named after a split, or all files if none is."""
     files = data_files(folder)
     wanted = {subset} if subset else set(usual_subsets)

@@ -80,9 +80,7 @@ def _from_traces(rows: list[Row]) -> list[Row]:
             "or name it with `columns: {answer: NAME}` or --column answer=NAME"
         )
     if any(row.references for row in rows):
-        log.warning(
-            "%s: no column of gold answers, so each trace's own answer is taken as right", rows[0].path
-        )
+        log.warning("%s: no column of gold answers, so each trace's own answer is taken as right", rows[0].path)
     return rows
 
 
@@ -92,15 +90,10 @@ def _from_trace(row: Row) -> Row:
     trace, *others = row.references
     if _BARE_ANSWER.fullmatch(trace) and not others:
         return replace(row, answer=_stated(trace, row) or trace, references=())
-    stated = {
-        _stated(trace, row) or (row.kind and extract(trace, row.kind, row.choices))
-        for trace in row.references
-    }
+    stated = {_stated(trace, row) or (row.kind and extract(trace, row.kind, row.choices)) for trace in row.references}
     answers = sorted(filter(None, stated))
     if len(answers) > 1:
-        raise UserError(
-            f"{row.where}: no gold answer, and its traces give {answers[0]!r:.80} and {answers[1]!r:.80}"
-        )
+        raise UserError(f"{row.where}: no gold answer, and its traces give {answers[0]!r:.80} and {answers[1]!r:.80}")
     return replace(row, answer="".join(answers))
 
 

@@ -68,9 +68,7 @@ def _load(task: str | None, source: SourceSettings, validation: bool) -> tuple[l
         # The hub calls all of an unsplit dataset `train`.
         parts = [replace(part, split=None) for part in parts]
 
-    rows = [
-        row for part, layout in zip(parts, layouts, strict=True) for row in _rows(part, layout, task, source)
-    ]
+    rows = [row for part, layout in zip(parts, layouts, strict=True) for row in _rows(part, layout, task, source)]
     if not rows:
         raise UserError(f"{parts[0].path} has no rows" + " with labels" * (benchmark == "hellaswag"))
     official = benchmark is not None and all(row.split for row in rows)
@@ -107,8 +105,7 @@ def _copies(rows: list[Row], official: bool) -> dict[str, list[Row]]:
         copies[key].append(row)
     refuse(
         [
-            f"{same[0].where} has the gold answer {same[0].answer!r:.80}, "
-            f"but {other.where} has {other.answer!r:.80}"
+            f"{same[0].where} has the gold answer {same[0].answer!r:.80}, but {other.where} has {other.answer!r:.80}"
             for same in copies.values()
             if (other := next((row for row in same if not _agree(row, same[0])), None))
         ],
@@ -121,23 +118,17 @@ def _agree(row: Row, other: Row) -> bool:
     return row.answer == other.answer or matches(row.answer, other.answer, row.kind or "text", row.choices)
 
 
-def _splits(
-    copies: dict[str, list[Row]], source: SourceSettings, official: bool, validation: bool
-) -> dict[str, Split]:
+def _splits(copies: dict[str, list[Row]], source: SourceSettings, official: bool, validation: bool) -> dict[str, Split]:
     families = {key: key if official else min(map(family, same)) for key, same in copies.items()}
     given: dict[str, Split] = {}
     for key, same in copies.items():
         if named := {row.split for row in same if row.split}:
             given[key] = max(named, key=SPLITS.index)
             if len(named) > 1:
-                log.warning(
-                    "%s: the question is in several splits, and stays in %s", same[0].where, given[key]
-                )
+                log.warning("%s: the question is in several splits, and stays in %s", same[0].where, given[key])
     # Later entries win, so a row that resembles both a train row and a test row is held out.
     known = {families[key]: given[key] for key in sorted(given, key=lambda key: SPLITS.index(given[key]))}
-    splits = {
-        key: given.get(key) or known.get(families[key]) or split_of(families[key], source) for key in copies
-    }
+    splits = {key: given.get(key) or known.get(families[key]) or split_of(families[key], source) for key in copies}
     if validation and "validation" not in given.values():
         for key, split in splits.items():
             if split == "train" and split_of(families[key], source) == "validation":

@@ -18,15 +18,11 @@ def _by_label(row: Row) -> list[str]:
 
 def _by_text(row: Row) -> list[str]:
     exact = [choice.label for choice in row.choices if choice.text == row.answer]
-    return exact or [
-        choice.label for choice in row.choices if choice.text.casefold() == row.answer.casefold()
-    ]
+    return exact or [choice.label for choice in row.choices if choice.text.casefold() == row.answer.casefold()]
 
 
 def _by_index(first: int) -> Callable[[Row], list[str]]:
-    return lambda row: [
-        c.label for at, c in enumerate(row.choices, first) if row.answer in (f"{at}", f"{at}.0")
-    ]
+    return lambda row: [c.label for at, c in enumerate(row.choices, first) if row.answer in (f"{at}", f"{at}.0")]
 
 
 _READINGS: dict[GoldIs, Callable[[Row], list[str]]] = {

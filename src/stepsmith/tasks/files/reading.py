@@ -107,15 +107,11 @@ def _json_values(path: Path) -> Iterator[Any]:
 def _rows_within(document: dict[str, Any], path: Path) -> list[Any]:
     """A lone object is a wrapper of rows, pandas' column -> index -> cell, or itself a row."""
     columns = list(document.values())
-    if columns and all(
-        isinstance(c, dict) and c.keys() == columns[0].keys() and "".join(c).isdigit() for c in columns
-    ):
+    if columns and all(isinstance(c, dict) and c.keys() == columns[0].keys() and "".join(c).isdigit() for c in columns):
         return [{name: column[index] for name, column in document.items()} for index in columns[0]]
     if any(name_key(key) in _ROW_KEYS for key in document):
         return [document]
-    lists = [
-        key for key, rows in document.items() if isinstance(rows, list) and rows and isinstance(rows[0], dict)
-    ]
+    lists = [key for key, rows in document.items() if isinstance(rows, list) and rows and isinstance(rows[0], dict)]
     if len(lists) > 1:
         raise UserError(f"{path} holds several lists of rows ({', '.join(lists)}); save each as its own file")
     return document[lists[0]] if lists else [document]
@@ -125,9 +121,7 @@ def _by_column(rows: Iterable[Any], path: Path) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {}
     for before, row in enumerate(rows):
         if not isinstance(row, dict):
-            raise UserError(
-                f"{path}, row {before + 1}: expected an object with named values, not {row!r:.40}"
-            )
+            raise UserError(f"{path}, row {before + 1}: expected an object with named values, not {row!r:.40}")
         if not row.keys() <= columns.keys():
             if len(row.keys() | columns.keys()) > MAX_COLUMNS:
                 raise UserError(f"{path}, row {before + 1}: more than the limit of {MAX_COLUMNS:,} columns")

@@ -142,11 +142,7 @@ def _stem(question: dict[str, Any], where: str) -> tuple[Any, tuple[Choice, ...]
 def _traces(cell: Any, where: str) -> list[str]:
     if isinstance(cell, list) and cell and isinstance(cell[0], dict):
         return _chat(cell, where)[1]
-    return [
-        as_text(trace) or ""
-        for trace in (cell if isinstance(cell, list) else [cell])
-        if trace not in (None, "")
-    ]
+    return [as_text(trace) or "" for trace in (cell if isinstance(cell, list) else [cell]) if trace not in (None, "")]
 
 
 def _chat(messages: Any, where: str) -> tuple[str, list[str]]:
@@ -165,9 +161,7 @@ def _chat(messages: Any, where: str) -> tuple[str, list[str]]:
         thinking = message.get("reasoning_content") or message.get("reasoning") or message.get("thinking")
         said[role].append(f"<think>\n{thinking}\n</think>\n{text}" if thinking else text)
     if len(said["user"]) > 1:
-        raise UserError(
-            f"{where}: the chat has {len(said['user'])} user messages, and a problem is one question"
-        )
+        raise UserError(f"{where}: the chat has {len(said['user'])} user messages, and a problem is one question")
     return "".join(said["user"]), said["assistant"]
 
 

@@ -70,9 +70,7 @@ class SourceSettings(Section):
             return [(split, _existing(file)) for split, file in self.path.items()]
         if not self.path.is_dir():
             return [(None, _existing(self.path))]
-        return split_files(
-            self.path, self.subset, [name.subset for name in BENCHMARKS.values() if name.subset]
-        )
+        return split_files(self.path, self.subset, [name.subset for name in BENCHMARKS.values() if name.subset])
 
     def files(self) -> list[Path]:
         """Every local file that the problems depend on."""

@@ -52,8 +52,7 @@ def _hub_parts(task: str | None, source: SourceSettings) -> list[Part]:
             "Without a network, give its files as `path`."
         ) from error
     return [
-        Part(Path(name, str(split)), split_in(str(split)), _with_class_names(rows))
-        for split, rows in splits.items()
+        Part(Path(name, str(split)), split_in(str(split)), _with_class_names(rows)) for split, rows in splits.items()
     ]
 
 
