@@ -20,7 +20,7 @@ teachers:
     temperature: [0.1, 0.9]
     shots: 2
     max_tokens: 256
-  solver: {backend: solver} # Exact traces for generated tasks, free of charge.
+  solver: {backend: solver, only_unsolved: true} # Exact traces, free of charge, for the other generated problems.
   reference: {backend: reference} # The solutions that come with a benchmark or a file.
 
 student:

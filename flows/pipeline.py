@@ -18,7 +18,7 @@ os.environ.setdefault("PREFECT_HOME", str(ROOT / ".cache/prefect"))
 
 from dvc.repo import Repo  # noqa: E402
 from filelock import FileLock  # noqa: E402
-from prefect import flow, get_run_logger, task  # noqa: E402
+from prefect import State, flow, get_run_logger, task  # noqa: E402
 
 
 def stage_graph(root: Path) -> dict[str, list[str]]:
@@ -58,9 +58,10 @@ def run_stage(root: Path, name: str) -> None:
 def pipeline(root: Path = ROOT) -> None:
     """Run the stages one at a time, since each uses the whole machine. Overlapping runs queue."""
     with FileLock(root / ".cache/pipeline.lock"):
-        states = {}
+        states: dict[str, State[None]] = {}
         for name, needs in stage_graph(root).items():
-            states[name] = run_stage(root, name, wait_for=[states[needed] for needed in needs], return_state=True)
+            upstream = [states[needed] for needed in needs]
+            states[name] = run_stage(root=root, name=name, wait_for=upstream, return_state=True)  # type: ignore[call-overload]
             states[name].result()
 
 

@@ -45,6 +45,10 @@ def store_uri(mlruns: Path) -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{mlruns.resolve() / 'mlflow.db'}"
 
 
+def student_run_name(model: str, key: str) -> str:
+    return f"student of {Path(model).name} ({key[:6]})"
+
+
 def _follow_move(mlruns: Path) -> None:
     """MLflow stores artifacts' addresses in full, so they are rewritten when the folder has moved."""
     here = (mlruns.resolve() / "artifacts").as_uri()

@@ -84,26 +84,43 @@ def test_a_prompt_past_the_context_is_listed_as_not_run(cli, problems, tiny_fold
 
 OWN_MODEL = """
 import torch
-from transformers import GenerationMixin, PreTrainedConfig, PreTrainedModel
+from transformers import AutoTokenizer, GenerationMixin, PreTrainedConfig, PreTrainedModel
 from transformers.modeling_outputs import CausalLMOutput
 
-class Sevens(PreTrainedModel, GenerationMixin):
-    def __init__(self):
+class Reciter(PreTrainedModel, GenerationMixin):
+    def __init__(self, script):
         super().__init__(PreTrainedConfig(vocab_size=49152, num_hidden_layers=1))
-        self.bias = torch.nn.Parameter(torch.zeros(49152).index_fill(0, torch.tensor(39), 50))
+        self.script, self.unused = script, torch.nn.Parameter(torch.zeros(1))
+
+    def prepare_inputs_for_generation(self, input_ids, **unused):
+        return {"input_ids": input_ids}
 
     def forward(self, input_ids, **unused):
-        return CausalLMOutput(logits=self.bias.expand(*input_ids.shape, -1))
+        logits = torch.zeros(*input_ids.shape, 49152)
+        said = max(n for n in range(len(self.script)) if not n or input_ids[0, -n:].tolist() == self.script[:n])
+        logits[..., self.script[said]] = 50
+        return CausalLMOutput(logits=logits)
 
 def load(folder, dtype):
-    return Sevens().to(dtype)
+    script = "<think>\\n#### 5\\n</think>\\n#### Final Answer : 1\\nMore chatter here"
+    return Reciter(AutoTokenizer.from_pretrained(folder).encode(script)).to(dtype)
 """
 
 
 def test_ask_streams_from_an_architecture_of_the_users_own(cli, tiny_folder, tmp_path):
     (tmp_path / "own.py").write_text(OWN_MODEL)
-    result = cli("ask", "Which digit?", "--model", tiny_folder, "--code", tmp_path / "own.py", "--max-tokens", 3)
-    assert result.stdout == "777\n"
+    result = cli("ask", "Which digit?", "--model", tiny_folder, "--code", tmp_path / "own.py", "--max-tokens", 7)
+    assert result.stdout.startswith("<think>\n#### 5")
+
+
+@pytest.mark.parametrize(("option", "ending"), [("--stop", "Final Answer : 1"), ("--no-stop", "")])
+def test_a_local_sample_stops_after_its_answer_but_not_inside_a_think_block(cli, problems, tiny_folder, option, ending):
+    Path("own.py").write_text(OWN_MODEL)
+    options = ["--code", "own.py", "--limit", 1, "--votes", 1, "--max-tokens", 30, option]
+    assert cli("evaluate", tiny_folder, "problems.parquet", "--out", "a", *options).exit_code == 0
+    (response,) = pq.read_table("a/responses.parquet").to_pylist()
+    assert response["text"].endswith(ending)
+    assert (response["tokens"] < 30, "chatter" not in response["text"]) == (option == "--stop",) * 2
 
 
 def test_ask_shows_an_endpoints_control_characters_as_text(cli):

@@ -70,3 +70,8 @@ def test_sharing_changes_no_likelihood(architecture):
 )
 def test_a_model_that_sharing_would_change_is_run_plainly(architecture, overrides):
     assert_scores_are_those_of_plain_rows(architecture, shares=False, **overrides)
+
+
+@pytest.mark.parametrize("architecture", SHARING)
+def test_rounding_in_bf16_is_not_taken_for_a_change_of_logits(architecture):
+    assert enable_sharing(tiny_model(architecture, num_hidden_layers=8, initializer_range=1.0).bfloat16())

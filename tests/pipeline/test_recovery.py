@@ -9,14 +9,25 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from random import Random
 
+import pyarrow.parquet as pq
 import pytest
 
+from bench._fake_endpoint import FakeEndpoint
+from stepsmith.models.rendering import question_text
+from stepsmith.params import load_params
+from stepsmith.tasks.files.loading import load_problems
+from stepsmith.tasks.files.settings import SourceSettings
+from stepsmith.tasks.task import worked
 from tests.pipeline.conftest import STAGES, dvc, dvc_command, edit_params, stages_run
 from tests.pipeline.processes import working_in
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
+WORDS = re.findall(
+    r"\w+", "first we count each thing then add what is left and take away all that was given to find how many remain"
+)
 
 
 def train_until(root, checkpoint):
@@ -86,3 +97,34 @@ def test_the_wheel_lays_out_the_checkouts_own_workspace(tmp_path):
     subprocess.run(dvc_command("repro", "generate"), cwd=new, env=environ, check=True)
     assert (new / "dvc.yaml").read_bytes() == (ROOT / "dvc.yaml").read_bytes()
     assert (new / "data/problems/test.parquet").is_file()
+
+
+def test_the_sam_recipe_runs_with_only_its_models_paths_sizes_and_hardware_replaced(
+    workspace, tiny_folder, public_data
+):
+    params = load_params(ROOT / "recipes/sam-7b.yaml").model_dump(mode="json", exclude_unset=True)
+    golds = {}
+    for name, task in params["tasks"].items():
+        task["path"] = str(public_data / name.removesuffix("-challenge"))
+        task |= {split: 9 if split == "train" else 2 for split in ("train", "validation", "test") if split in task}
+        golds |= {question_text(p): p.answer for p in load_problems(name, SourceSettings(path=task["path"]))}
+    for model in (params["student"], *params["evaluate"]["references"].values()):
+        model |= {"model": str(tiny_folder), "cache_gb": 0.1}
+    for teacher in params["teachers"].values():
+        teacher["samples"] = 2
+    params["train"] |= {"workers": 3, "gpus_per_worker": 0}
+    params["evaluate"]["max_tokens"] = 4
+
+    def explain(body):
+        answer, words = golds[body["messages"][-1]["content"]], Random(body["seed"]).sample(WORDS, 12)
+        return worked("We read the problem.", [" ".join(words)], f"It is {answer}.", answer).trace
+
+    with FakeEndpoint(explain) as server:
+        for endpoint in params["endpoints"].values():
+            endpoint["url"] = server.url
+        (workspace / "params.yaml").write_text(json.dumps(params))
+        dvc(workspace, "repro")
+    metrics = json.loads((workspace / "reports/metrics.json").read_text())
+    assert set(metrics["tasks"]) == {"gsm8k", "arc-challenge"}
+    assert "acc_norm" in metrics["leaderboard"]["hellaswag"]["orca-2-7b"]
+    assert len(set(pq.read_table(workspace / "data/cleaned/kept.parquet")["teacher"].to_pylist())) == 6

@@ -9,7 +9,9 @@ import datasets
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import torch
 from peft import AutoPeftModelForCausalLM
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from stepsmith import hub
 from stepsmith.tracking import Tracker, TrackingSettings
@@ -33,6 +35,7 @@ def test_every_stage_runs_and_the_run_ends_with_its_table(smoke):
     root, result = smoke
     assert sorted(stages_run(result)) == sorted(STAGES)
     assert all(words in result.stdout for words in ("Before and after", "untrained task", "reports/index.html"))
+    assert "runs plainly" not in result.stdout
     metrics = json.loads((root / "reports/metrics.json").read_text())
     assert metrics["gain"]["mean"] == pytest.approx(metrics["student"]["accuracy"] - metrics["base"]["accuracy"])
     assert metrics["gain"]["low"] <= metrics["gain"]["mean"] <= metrics["gain"]["high"]
@@ -69,6 +72,22 @@ def test_records_open_with_the_datasets_library(smoke, tmp_path):
     root, _ = smoke
     for name in ("data/problems/test", "data/traces", "data/cleaned/kept", "evaluations/student/responses"):
         assert len(datasets.Dataset.from_parquet(str(root / f"{name}.parquet"), cache_dir=str(tmp_path)))
+
+
+def test_the_export_is_the_student_for_plain_transformers_with_its_traces(smoke, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(smoke[0])
+    assert cli("export", tmp_path).exit_code == 0
+    ids = AutoTokenizer.from_pretrained(tmp_path / "model")("What is 2 + 3?", return_tensors="pt").input_ids
+    merged = AutoModelForCausalLM.from_pretrained(tmp_path / "model", dtype=torch.float32)(ids).logits
+    adapted = AutoPeftModelForCausalLM.from_pretrained("models/student", dtype=torch.float32)
+    student = adapted(ids).logits
+    with adapted.disable_adapter():
+        assert (merged - student).norm() < (adapted(ids).logits - student).norm() / 5
+    assert "no safety guardrails" in (tmp_path / "model/README.md").read_text()
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    traces = datasets.load_dataset(str(tmp_path / "traces"), cache_dir=str(tmp_path / "cache"))["train"]
+    assert list(traces["text"]) == pq.read_table("data/cleaned/kept.parquet")["text"].to_pylist()
+    assert "already exists" in cli("export", tmp_path).output
 
 
 def test_a_second_run_only_resolves(smoke):

@@ -2,6 +2,10 @@
 
 import json
 import shutil
+import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -19,7 +23,7 @@ def column(path, name):
 
 
 def test_a_benchmark_trains_nothing_and_ends_in_a_leaderboard(folder, capsys):
-    with FakeEndpoint(lambda body: "<script>alert(1)</script>\n#### Final Answer : 9") as server:
+    with FakeEndpoint(lambda body: "#### Final Answer : 9") as server:
         edit_params(
             folder,
             tasks={"probe-arith": {"test": 3}},
@@ -103,3 +107,53 @@ def test_asking_a_file_for_more_problems_than_it_has_is_refused(folder, public_d
     edit_params(folder, tasks={"gsm8k": {"path": str(public_data / "gsm8k"), "test": 2000}})
     with pytest.raises(UserError, match=r"tasks\.gsm8k: `test` asks for 2000 problems, and that split has 1319"):
         run_stages("resolve", "generate")
+
+
+def test_after_kill_9_only_the_requests_in_flight_are_repeated(folder):
+    with FakeEndpoint(lambda body: "#### Final Answer : 1", latency=0.05) as server:
+        teacher = {"model": "served", "endpoint": "fake", "samples": 4, "min_yield": 0}
+        edit_params(folder, endpoints={"fake": {"url": server.url, "concurrency": 4}}, teachers={"t": teacher})
+        run_stages("resolve", "generate")
+        stage = subprocess.Popen([sys.executable, "-P", Path(__file__).parents[2] / "stages/teach.py"])
+        while len(server.log) < 40 and stage.poll() is None:
+            time.sleep(0.01)
+        stage.kill()
+        assert stage.wait() == -9
+        run_stages("teach")
+    assert column("data/traces.parquet", "teacher").count("t") == 24 * 4
+    assert len(server.log) <= 24 * 4 + 4
+
+
+def test_a_plan_prices_what_is_not_cached_and_calls_nothing(folder, cli):
+    def teacher_row():
+        return next(line for line in cli("plan").stdout.splitlines() if line.startswith("teacher t")).split()[3:]
+
+    with FakeEndpoint(lambda body: "#### Final Answer : 1") as server:
+        teacher = {"model": "served", "endpoint": "fake", "samples": 2, "max_tokens": 1000}
+        edit_params(folder, endpoints={"fake": {"url": server.url, "completion_price": 100}}, teachers={"t": teacher})
+        run_stages("resolve", "generate", "teach")
+        edit_params(folder, teachers={"t": teacher | {"samples": 3}})
+        requests, missing, _, tokens, cost = teacher_row()
+    assert (requests, missing, tokens, cost) == ("72", "24", "24,000", "2.40")
+    assert len(server.log) == 48
+
+
+def test_an_unreachable_tracking_server_costs_no_report(folder, monkeypatch, capsys):
+    edit_params(folder, train={"enabled": False})
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        run_stages(*STAGES)
+    assert "stepsmith publish" in capsys.readouterr().err
+    assert Path("reports/index.html").is_file()
+
+
+def test_the_report_shows_a_models_markup_as_text(folder):
+    with FakeEndpoint(lambda body: "<script>alert(1)</script>\n#### Final Answer : 12345") as server:
+        teacher = {"model": "served", "endpoint": "fake", "problems": 2}
+        edit_params(folder, endpoints={"fake": {"url": server.url}}, teachers={"t": teacher}, train={"enabled": False})
+        run_stages(*STAGES)
+    page = Path("reports/index.html").read_text()
+    assert "&lt;script&gt;alert(1)" in page
+    assert "<script>alert" not in page

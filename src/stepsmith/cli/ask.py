@@ -1,6 +1,7 @@
 """`stepsmith ask`."""
 
 import re
+import sys
 from typing import Any
 
 import click
@@ -27,7 +28,7 @@ def command(question: str, model: str | None, **options: Any) -> None:
 
     if not model and not any(Workspace().student.glob("*.json")):
         raise click.ClickException(f"{Workspace().student} holds no student; run `dvc repro`, or give --model")
-    question = click.get_text_stream("stdin").read() if question == "-" else question
+    question = sys.stdin.read() if question == "-" else question
     options["temperature"] = options["temperature"] or 0
     with TemporaryDirectory() as scratch:
         settings, services = open_model(model or str(Workspace().student), options, Path(scratch))

@@ -12,7 +12,7 @@ class Decoding(Section):
     votes: PositiveInt = 8
     """Samples in each problem's majority vote. At temperature 0 there is one."""
     temperature: NonNegativeFloat = 0.6
-    top_p: float = Field(1.0, gt=0, le=1)
+    top_p: float = Field(default=1.0, gt=0, le=1)
     max_tokens: PositiveInt = 512
     shots: NonNegativeInt = 0
     """Worked examples from the training split to show."""

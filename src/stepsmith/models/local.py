@@ -1,5 +1,6 @@
 """A model in this process, as a sampler and as a scorer of likelihoods. It loads when it is first needed."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -56,6 +57,8 @@ class LocalModel:
             shared = enable_sharing(model)
         if shared:
             lay_out_weights(model)
+        else:
+            tqdm.write(f"{self.settings.model} cannot share text between rows, so it runs plainly.", sys.stderr)
         reuse_freed_memory()
         return model, shared
 

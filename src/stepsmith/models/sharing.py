@@ -8,7 +8,7 @@ from torch import Tensor
 from stepsmith.models.attention import IMPLEMENTATION, UnsupportedAttention
 from stepsmith.models.packing import TreeAttention, pack_rows
 
-# Relative error of the logits that rounding alone explains.
+# Relative error of a typical position's logits that rounding alone explains.
 _TOLERANCE = {torch.float32: 1e-3, torch.bfloat16: 0.1}
 _ROWS = [([5, 6, 7], list(range(8, 20))), ([5, 6, 7], list(range(30, 36)))]
 
@@ -43,6 +43,9 @@ def enable_sharing(model: Any) -> bool:
 
     (pack,) = pack_rows(_ROWS, limit=100)
     prompt, response = _ROWS[-1]
+    own = model.config._attn_implementation
+    # Eager attention rounds as shared attention does. In bf16, a fused kernel's logits can lie far from both.
+    model.set_attn_implementation("eager")
     expected = model(input_ids=batch(prompt + response[:-1]), use_cache=False).logits[0, -len(response) :].float()
     tree = TreeAttention(pack, model.device)
     calls = []
@@ -51,7 +54,6 @@ def enable_sharing(model: Any) -> bool:
         calls.append((layer, window))
         return tree(layer, query, key, value, window)
 
-    own = model.config._attn_implementation
     model.set_attn_implementation(IMPLEMENTATION)
     try:
         logits = model(
@@ -66,7 +68,7 @@ def enable_sharing(model: Any) -> bool:
             # Some architectures put their window in the mask alone, where shared attention cannot see it.
             and any(window for _, window in calls) == _declares_window(model.config)
             and logits.shape == expected.shape
-            and bool((logits - expected).norm() <= _TOLERANCE[model.dtype] * expected.norm())
+            and bool(((logits - expected).norm(dim=1) / expected.norm(dim=1)).median() <= _TOLERANCE[model.dtype])
         )
     except UnsupportedAttention:
         same = False

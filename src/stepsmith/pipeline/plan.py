@@ -61,7 +61,9 @@ def plan(workspace: Workspace) -> dict[str, Rows]:
     services = Services(workspace.responses, workspace.ledger, params.endpoints, "")
     found = gather(generation, services.cache)
 
-    counts = {split: Counter(problem.task for problem in found.splits[split]) for split in SPLITS}
+    counts: dict[str, Counter[str]] = {
+        split: Counter(problem.task for problem in found.splits[split]) for split in SPLITS
+    }
     counts["contaminated"] = Counter(problem.task for problem in found.contaminated)
     problems = [{"task": task, **{name: f"{counts[name][task]:,}" for name in counts}} for task in params.tasks]
 

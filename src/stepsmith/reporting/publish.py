@@ -8,13 +8,12 @@ from stepsmith.evaluation.results import Evaluation, by_task, summarise
 from stepsmith.hashing import digest, digest_path
 from stepsmith.reporting.metrics import Metrics
 from stepsmith.reporting.outcome import Outcome
-from stepsmith.tracking import Tracker, TrackingSettings, tracker
-from stepsmith.training.live import run_name
+from stepsmith.tracking import Tracker, TrackingSettings, student_run_name, tracker
 from stepsmith.workspace import Workspace
 
 
 def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat
@@ -56,11 +55,11 @@ def _publish_student(
     # Training logged its history live. That run is this one, unless another evaluation has claimed it.
     run = store.find(training=training)
     if not run or run.data.tags.get("stepsmith.evaluation", key) != key:
-        run = store.start(run_name(outcome.params["student"]["model"], training), training=training)
+        run = store.start(student_run_name(outcome.params["student"]["model"], training), training=training)
     run_id = run.info.run_id
     store.client.set_tag(run_id, "stepsmith.evaluation", key)
     store.log_steps(run_id, outcome.steps, after=store.last_step(run_id))
-    headline = {name: metrics[name] for name in ("base", "student", "gain") if name in metrics}
+    headline: Metrics = {name: metrics[name] for name in ("base", "student", "gain") if name in metrics}
     _log(store, run_id, student, outcome.params | {"model": student.settings}, headline)
     store.client.log_artifacts(run_id, str(workspace.student), "student")
     store.client.log_artifacts(run_id, str(workspace.reports), "reports")

@@ -38,7 +38,7 @@ class TaskSettings(SourceSettings):
     """A Python file that defines a generated task of your own, as `TASK`."""
     pad_to: PositiveInt | None = None
     """Pad a probe's text view with filler to this many words."""
-    score_by: tuple[Method, ...] | None = Field(None, min_length=1)
+    score_by: tuple[Method, ...] | None = Field(default=None, min_length=1)
     """By default `likelihood` for HellaSwag and `generation` for the rest."""
 
     @model_validator(mode="after")

@@ -31,7 +31,7 @@ class ModelTeacher(_Assignment, ModelSettings):
     """Stop sampling a problem once this many of its traces are right."""
     temperature: tuple[NonNegativeFloat, NonNegativeFloat] = (0.1, 0.9)
     """Each trace's temperature is drawn, by its seed, from this range."""
-    top_p: float = Field(1.0, gt=0, le=1)
+    top_p: float = Field(default=1.0, gt=0, le=1)
     style: Literal["steps", "tree", "template"] = "steps"
     """Step by step, several approaches weighed, or your own `prompt`."""
     prompt: str | None = None
@@ -44,7 +44,7 @@ class ModelTeacher(_Assignment, ModelSettings):
     """By default 512, or 1,024 for style `tree`."""
     stop: bool = True
     """End a trace after its first complete answer."""
-    min_yield: float = Field(0.02, ge=0, le=1)
+    min_yield: float = Field(default=0.02, ge=0, le=1)
     """Stop the stage if fewer than this share of the first 100 traces are right."""
 
     @model_validator(mode="after")

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import psutil
 
@@ -53,13 +53,13 @@ def train(
         follower = threading.Thread(target=_follow, args=(live, watch, done))
         follower.start()
         try:
-            result = ray_train.fit(course, where, where.storage or str(checkpoints.resolve()), live)
+            last = ray_train.fit(course, where, where.storage or str(checkpoints.resolve()), live)
         finally:
             done.set()
             follower.join()
-        with result.checkpoint.as_directory() as folder:
+        with last.as_directory() as folder:
             shutil.copytree(Path(folder, WEIGHTS_FOLDER), out, dirs_exist_ok=True)
             history = json.loads(Path(folder, HISTORY_FILE).read_bytes())
-        result.filesystem.delete_dir(result.path)
+        last.filesystem.delete_dir(str(PurePosixPath(last.path).parent))
     _prune(checkpoints)
     return history

@@ -9,7 +9,7 @@ from threading import Thread
 
 from tqdm import tqdm
 
-from stepsmith.tracking import TrackingSettings, TrackingUnavailable, tracker
+from stepsmith.tracking import TrackingSettings, TrackingUnavailable, student_run_name, tracker
 from stepsmith.training.course import Course, Steps
 
 
@@ -32,7 +32,7 @@ def live_view(course: Course, mlruns: Path, settings: TrackingSettings) -> Itera
     """A function to call with finished steps. MLflow has its own thread, so it never holds training up."""
     queue: SimpleQueue[Steps | str] = SimpleQueue()
     key = course.key()
-    mirror = Thread(target=_mirror, args=(key, run_name(course.student.model, key), mlruns, settings, queue))
+    mirror = Thread(target=_mirror, args=(key, student_run_name(course.student.model, key), mlruns, settings, queue))
     mirror.start()
     status = "FAILED"
     try:
@@ -51,7 +51,3 @@ def live_view(course: Course, mlruns: Path, settings: TrackingSettings) -> Itera
     finally:
         queue.put(status)
         mirror.join()
-
-
-def run_name(model: str, key: str) -> str:
-    return f"student of {Path(model).name} ({key[:6]})"

@@ -10,9 +10,12 @@ from typing import Any
 import ray
 import ray.train
 import torch.distributed as dist
-from ray.train import CheckpointConfig, FailureConfig, Result, RunConfig, ScalingConfig, UserCallback
-from ray.train.torch import TorchConfig, TorchTrainer
+from ray.train import Checkpoint
+from ray.train.torch import TorchConfig
 from ray.train.torch.config import _set_torch_distributed_env_vars, _TorchBackend
+from ray.train.v2.api.callback import UserCallback
+from ray.train.v2.api.config import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
+from ray.train.v2.torch.torch_trainer import TorchTrainer
 
 from stepsmith import cluster
 from stepsmith.cluster import ClusterSettings
@@ -69,7 +72,8 @@ def _work(config: dict[str, Any]) -> None:
         ray.train.report({"refusal": str(error)})
 
 
-def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Result:
+def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Checkpoint:
+    """The finished course's last checkpoint, which holds its weights."""
     workers, gpus = course.settings.workers, course.settings.gpus_per_worker
     if gpus == "auto":
         gpus = 1 if ray.cluster_resources().get("GPU") else 0
@@ -112,4 +116,5 @@ def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Res
         raise UserError(f"worker {rank} failed {where.restarts + 1} times; the last time with: {cause}") from error
     if (refusal := live.with_suffix(".refusal")).exists():
         raise UserError(refusal.read_text(encoding="utf-8"))
-    return result
+    assert result.checkpoint
+    return result.checkpoint

@@ -10,9 +10,9 @@ from stepsmith.settings import Section
 
 class LoraSettings(Section):
     rank: PositiveInt = 16
-    alpha: PositiveFloat = 32
+    alpha: PositiveInt = 32
     """The adapter's product is scaled by alpha / rank."""
-    dropout: float = Field(0.0, ge=0, lt=1)
+    dropout: float = Field(default=0.0, ge=0, lt=1)
     """Above 0, rows cannot share their computation and train unpacked."""
     targets: Literal["all-linear"] | tuple[str, ...] = "all-linear"
     """The names of the layers to adapt, such as `q_proj`."""
@@ -34,7 +34,7 @@ class TrainSettings(Section):
     """The most traces of one question in one step."""
     learning_rate: PositiveFloat = 1e-3
     schedule: Literal["cosine", "linear", "constant"] = "cosine"
-    warmup: float = Field(0.1, ge=0, le=1)
+    warmup: float = Field(default=0.1, ge=0, le=1)
     """The share of steps over which the learning rate rises."""
     weight_decay: NonNegativeFloat = 0.0
     max_grad_norm: NonNegativeFloat = 1.0
@@ -43,7 +43,7 @@ class TrainSettings(Section):
     """The longest prompt with its trace. Longer ones are rejected in cleaning, never cut."""
     pack_tokens: PositiveInt = 2048
     """The most tokens in one forward pass, unless a single row is longer."""
-    validations: int = Field(4, ge=0)
+    validations: int = Field(default=4, ge=0)
     """How many times the loss on validation problems' solutions is measured."""
     activation_checkpointing: Literal["auto"] | bool = "auto"
     """`auto` recomputes activations only if they would not fit in memory."""
