@@ -92,7 +92,7 @@ class Reciter(PreTrainedModel, GenerationMixin):
         super().__init__(PreTrainedConfig(vocab_size=49152, num_hidden_layers=1))
         self.script, self.unused = script, torch.nn.Parameter(torch.zeros(1))
 
-    def prepare_inputs_for_generation(self, input_ids, **unused):
+    def prepare_inputs_for_generation(self, input_ids, attention_mask=None, **unused):
         return {"input_ids": input_ids}
 
     def forward(self, input_ids, **unused):

@@ -20,8 +20,9 @@ PLAIN_TEMPLATE = (
 )
 # Some templates print today's date, which would change every prompt overnight.
 _TODAY = date(2025, 1, 1)
-# A Unicode noncharacter, which is reserved for a program's internal use.
-_BREAK = "\ufdd0"
+# A Unicode noncharacter, which no template holds.
+_MARK = "\ufdd1"
+_ASKS_DATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 
 def question_text(problem: Problem) -> str:
@@ -62,8 +63,9 @@ class Renderer:
     def __init__(self, tokenizer: Any, template: str | None = None, options: dict[str, Any] | None = None) -> None:
         self.tokenizer = tokenizer
         plain = template == "plain" or not (template or tokenizer.chat_template)
-        self.template = PLAIN_TEMPLATE if plain else tokenizer.get_chat_template(template)
-        self._options = {"strftime_now": _TODAY.strftime, **(options or {})}
+        written = PLAIN_TEMPLATE if plain else tokenizer.get_chat_template(template)
+        self.template = _ASKS_DATE.sub(lambda call: repr(_TODAY.strftime(call[2])), written)
+        self._options = options or {}
         self._controls = {t.content: i for i, t in tokenizer.added_tokens_decoder.items() if t.special}
         longest_first = sorted(self._controls, key=len, reverse=True)
         self._control = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
@@ -71,8 +73,8 @@ class Renderer:
     @cached_property
     def end_id(self) -> int:
         """The token that closes an assistant's turn."""
-        closing = self._render([Message("user", "?"), Message("assistant", "\ufdd1")], prompt=False)
-        control = self._control.match(closing.rpartition("\ufdd1")[2].lstrip())
+        closing = self._render([Message("user", "?"), Message("assistant", _MARK)], add_generation_prompt=False)
+        control = self._control.match(closing.rpartition(_MARK)[2].lstrip())
         return self._controls[control[0]] if control else self.tokenizer.eos_token_id
 
     @cached_property
@@ -81,9 +83,12 @@ class Renderer:
         return "<think>\n" if self._render([Message("user", "?")]).rstrip().endswith("<think>") else ""
 
     def prompt_ids(self, conversations: Sequence[Sequence[Message]]) -> list[list[int]]:
-        texts = [self._render(messages) for messages in conversations]
-        encoded = self._encode(texts, controls=True)
-        return [self._encode_apart(t) if _BREAK in t else ids for t, ids in zip(texts, encoded, strict=True)]
+        encoded = self._encode([self._render(messages) for messages in conversations], controls=True)
+        for row, messages in enumerate(conversations):
+            # Sanitizing is slow, and few conversations need it.
+            if any(self._control.search(message.content) for message in messages):
+                encoded[row] = self._render(messages, tokenize=True, sanitize_control_tokens=True, return_dict=False)
+        return encoded
 
     def response_ids(self, texts: Sequence[str]) -> list[list[int]]:
         """What a student learns to write: each text and the end token."""
@@ -104,19 +109,11 @@ class Renderer:
     def text(self, ids: Sequence[int]) -> str:
         return self.opening + self.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
 
-    def _render(self, messages: Sequence[Message], prompt: bool = True) -> str:
-        def broken(control: re.Match[str]) -> str:
-            return control[0][0] + _BREAK + control[0][1:]
-
-        turns = [{"role": m.role, "content": self._control.sub(broken, m.content)} for m in messages]
+    def _render(self, messages: Sequence[Message], **how: bool) -> Any:
+        options = {"add_generation_prompt": True, "tokenize": False, **self._options, **how}
         try:
-            return self.tokenizer.apply_chat_template(
-                turns,
-                chat_template=self.template,
-                add_generation_prompt=prompt,
-                tokenize=False,
-                **self._options,
-            )
+            turns = [message._asdict() for message in messages]
+            return self.tokenizer.apply_chat_template(turns, chat_template=self.template, **options)
         except TemplateError as error:
             raise UserError(f"the chat template of {self.tokenizer.name_or_path} failed: {error}") from error
 
@@ -127,13 +124,3 @@ class Renderer:
         backend.no_padding()
         backend.encode_special_tokens = not controls
         return [encoding.ids for encoding in backend.encode_batch_fast(list(texts), add_special_tokens=False)]
-
-    def _encode_apart(self, text: str) -> list[int]:
-        """Encode around the template's own control tokens, with the content's ones mended into text."""
-        ids: list[int] = []
-        for piece in self._control.split(text):
-            if piece in self._controls:
-                ids.append(self._controls[piece])
-            else:
-                ids += self._encode([piece.replace(_BREAK, "")], controls=False)[0]
-        return ids

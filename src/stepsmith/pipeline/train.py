@@ -76,7 +76,6 @@ def run(workspace: Workspace) -> None:
     with live_view(course, workspace.mlruns, runtime.tracking) as watch:
         steps = train(course, runtime.cluster, workspace.checkpoints, workspace.student, watch)
     record_origin(student, workspace.student)
-    if not settings.lora:
-        renderer.tokenizer.save_pretrained(workspace.student)
+    renderer.tokenizer.save_pretrained(workspace.student)
     write_json(workspace.history, {"key": course.key(), "steps": steps})
     print(f"Trained on {rows.num_rows:,} rows in {len(steps):,} steps; the last loss is {steps[-1]['loss']:.3f}.")

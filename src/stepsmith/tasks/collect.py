@@ -36,6 +36,8 @@ def _generated(name: str, settings: TaskSettings, seed: int) -> Collected:
 
     def draw(split: Split, level: int, count: int, offset: int) -> list[Problem]:
         problems = list(generate(task, count, seed=seed, split=split, level=level, offset=offset))
+        if settings.pad_to:
+            problems = [pad_problem(problem, settings.pad_to) for problem in problems]
         if task.name != name:
             problems = [replace(problem, id=f"{name}/{problem.id}", task=name) for problem in problems]
         return problems
@@ -48,7 +50,7 @@ def _generated(name: str, settings: TaskSettings, seed: int) -> Collected:
 
     splits = {
         split: [
-            pad_problem(problem, settings.pad_to) if settings.pad_to else problem
+            problem
             for level, count in sorted(levels(split).items())
             for problem in draw(split, level, count, settings.offset.get(split, 0))
         ]
