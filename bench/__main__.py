@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -12,6 +13,8 @@ from stepsmith.errors import UserError
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m bench", description=bench.__doc__)
     parser.add_argument("name", choices=[m.name for m in iter_modules(bench.__path__) if m.name[0] != "_"])
+    # Peers run in this process, and keep OpenMP's own default, which importing Stepsmith has lowered.
+    os.environ["GOMP_SPINCOUNT"] = "300000"
     try:
         results = import_module(f"bench.{parser.parse_args().name}").run()
     except UserError as error:

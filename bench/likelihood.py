@@ -6,14 +6,15 @@ from tempfile import TemporaryDirectory
 from bench import public_data
 from bench._lm_eval import FILES, local_task, requests_of
 from bench._timing import MODEL, timed
+from stepsmith.errors import UserError
 from stepsmith.evaluation.choices import option_likelihoods
+from stepsmith.evaluation.evaluate import exam_from
 from stepsmith.evaluation.harness import harness_model
 from stepsmith.models.local import LocalModel
 from stepsmith.models.settings import ModelSettings
-from stepsmith.tasks.files.loading import load_file
 
 ROWS = 120
-BATCH_SIZES = (8, 16, 32, 64)
+BATCH_SIZES = (4, 8, 16, 32)
 
 
 def run() -> dict[str, float]:
@@ -22,7 +23,7 @@ def run() -> dict[str, float]:
     speed_ups = {}
     for name in FILES:
         with TemporaryDirectory() as scratch:
-            problems = load_file(local_task(name, public_data(), ROWS, Path(scratch)))
+            problems = exam_from(str(local_task(name, public_data(), ROWS, Path(scratch)))).problems
             requests = requests_of(name, Path(scratch))
         option_likelihoods(ours, problems[:8])
         peer.loglikelihood(requests[:8], True)
@@ -33,6 +34,8 @@ def run() -> dict[str, float]:
         seconds, found = timed(option_likelihoods, ours, problems)
         values = [value for options in found for value in options]
         gap = sum(abs(a - b) for a, (b, _) in zip(values, theirs, strict=True)) / len(values)
+        if gap > 1:
+            raise UserError(f"{name}: log-likelihoods differ by {gap:.1f} on average, which is more than rounding")
         batches = ", ".join(f"{time:.1f} s at batch {size}" for size, time in times.items())
         print(f"{name}, {ROWS} rows, {ours.precision}: Stepsmith {seconds:.1f} s; lm-eval {batches}")
         print(f"  log-likelihoods differ by {gap:.3f} on average")

@@ -25,6 +25,7 @@ from stepsmith.tasks.files.loading import load_file
 SAMPLED = Contestant(model=MODEL, max_tokens=256, all_votes=True)
 GREEDY = SAMPLED.model_copy(update={"temperature": 0})
 VOTED = SAMPLED.model_copy(update={"all_votes": False})
+SAMPLED_BATCHES, GREEDY_BATCHES = (32, 64, 128), (24, 48, 96)
 
 
 class Peer:
@@ -89,7 +90,7 @@ def run() -> dict[str, float]:
     peer.votes(problems[-2:], warm_up, 16)
 
     print(f"samples: 16 questions, 8 samples each, {local.precision}")
-    peer_seconds, peer_rate = theirs(problems[:16], SAMPLED, (32, 64, 128))
+    peer_seconds, peer_rate = theirs(problems[:16], SAMPLED, SAMPLED_BATCHES)
     all_seconds, tokens, drawn = ours(problems[:16], SAMPLED)
     print("maj8: the same questions, leaving out samples that cannot change a vote")
     seconds, _, needed = ours(problems[:16], VOTED)
@@ -97,6 +98,6 @@ def run() -> dict[str, float]:
     speed_ups = {"samples": tokens / all_seconds / peer_rate, "maj8": peer_seconds / seconds}
 
     print("greedy: 96 questions")
-    _, peer_rate = theirs(problems[16:112], GREEDY, (24, 48, 96))
+    _, peer_rate = theirs(problems[16:112], GREEDY, GREEDY_BATCHES)
     seconds, tokens, _ = ours(problems[16:112], GREEDY)
     return speed_ups | {"greedy": tokens / seconds / peer_rate}

@@ -80,7 +80,7 @@ def theirs(steps: Sequence[Sequence[Row]], folder: Path, settings: dict[str, Any
         SFTConfig(
             str(folder),
             gradient_accumulation_steps=BATCH // settings["per_device_train_batch_size"],
-            gradient_checkpointing=False,
+            activation_checkpointing=False,
             train_sampling_strategy="sequential",
             num_train_epochs=1,
             use_cpu=True,

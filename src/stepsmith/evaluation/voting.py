@@ -56,6 +56,10 @@ def sample_responses(
     shots = shots_for(problems, examples, model.shots)
     drawn: dict[str, list[Response | None]] = {problem.id: [] for problem in problems}
 
+    # No fresh problems follow the last ones, so their rounds would run in a nearly empty batch. A local model
+    # is done sooner if it draws all that is left of such a vote at once.
+    last = set() if model.endpoint else {problem.id for problem in problems[-(model.batch_size // 4 or 1) :]}
+
     def requests(problem: Problem, count: int) -> Iterator[Request]:
         first = len(drawn[problem.id])
         drawn[problem.id] += [None] * count
@@ -72,6 +76,7 @@ def sample_responses(
             )
             if all(slots):
                 count = _next_count(problem, [response.extracted for response in slots if response], model)
+                count = model.samples - len(slots) if count and problem.id in last else count
                 backlog.add(requests(problem, count))
                 progress.set_postfix_str(note().lstrip(", "), refresh=False)
                 progress.update(not count)
