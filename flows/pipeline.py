@@ -61,7 +61,7 @@ def pipeline(root: Path = ROOT) -> None:
         states: dict[str, State[None]] = {}
         for name, needs in stage_graph(root).items():
             upstream = [states[needed] for needed in needs]
-            states[name] = run_stage(root=root, name=name, wait_for=upstream, return_state=True)  # type: ignore[call-overload]
+            states[name] = run_stage(root=root, name=name, wait_for=upstream, return_state=True)
             states[name].result()
 
 

@@ -60,6 +60,7 @@ def train(
         with last.as_directory() as folder:
             shutil.copytree(Path(folder, WEIGHTS_FOLDER), out, dirs_exist_ok=True)
             history = json.loads(Path(folder, HISTORY_FILE).read_bytes())
+        assert last.filesystem
         last.filesystem.delete_dir(str(PurePosixPath(last.path).parent))
     _prune(checkpoints)
     return history
