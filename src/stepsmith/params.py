@@ -16,6 +16,7 @@ from stepsmith.gates.settings import GateSettings
 from stepsmith.models.endpoints.settings import EndpointSettings
 from stepsmith.models.settings import ModelSettings, PromptedModel
 from stepsmith.records import SPLITS
+from stepsmith.schedules import Schedule
 from stepsmith.settings import Section, checked
 from stepsmith.tasks.catalog import NAMES
 from stepsmith.tasks.files.settings import BENCHMARKS
@@ -52,8 +53,9 @@ class Params(Section):
     endpoints: dict[str, EndpointSettings] = {}
     cluster: ClusterSettings = ClusterSettings()
     tracking: TrackingSettings = TrackingSettings()
+    schedules: dict[str, Schedule] = {}
 
-    @field_validator("tasks", "probes", "teachers", "endpoints", mode="before")
+    @field_validator("tasks", "probes", "teachers", "endpoints", "schedules", mode="before")
     @classmethod
     def _emptied_sections_are_empty(cls, given: Any) -> Any:
         return {} if given is None else given

@@ -11,7 +11,7 @@ from stepsmith.errors import UserError
 _PACKAGE = Path(__file__).parent
 # The wheel carries these as data. In a checkout they are its own files, so git holds one copy.
 _TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent.parent
-_LAID_OUT = ("dvc.yaml", "params.yaml", "recipes", "stages", "flows", ".gitignore", ".dvcignore")
+_LAID_OUT = ("dvc.yaml", "params.yaml", "recipes", "stages", "flows", "infra", ".gitignore", ".dvcignore")
 
 
 @dataclass(frozen=True)

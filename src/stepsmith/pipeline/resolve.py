@@ -72,7 +72,7 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
     }
     references = {name: evaluate.contestant(m) for name, m in {"base": student, **evaluate.references}.items()}
     trained = references["base"].model_copy(update={"model": workspace.student.as_posix(), "revision": None})
-    effective = params.model_dump(mode="json", exclude={"endpoints", "cluster", "tracking"})
+    effective = params.model_dump(mode="json", exclude={"endpoints", "cluster", "tracking", "schedules"})
     return [
         inputs.Runtime(
             endpoints=params.endpoints,
