@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -26,15 +26,35 @@ class ResponseCache:
             raise UserError(f"{path} has format {version}, from a newer Stepsmith; upgrade to read it")
         self._db.executescript(
             f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA user_version={FORMAT_VERSION};"
-            "CREATE TABLE IF NOT EXISTS responses (key TEXT PRIMARY KEY, value TEXT NOT NULL)"
+            "CREATE TABLE IF NOT EXISTS responses (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
+            "CREATE TABLE IF NOT EXISTS merged (source TEXT PRIMARY KEY)"
         )
+        self.used: set[str] = set()
+        """The keys that were found or stored since the cache was opened."""
 
     def get(self, key: str) -> Any:
         row = self._db.execute("SELECT value FROM responses WHERE key = ?", (key,)).fetchone()
-        return json.loads(row[0]) if row else None
+        if row is None:
+            return None
+        self.used.add(key)
+        return json.loads(row[0])
 
     def put(self, key: str, value: Any) -> None:
         self._db.execute("INSERT OR REPLACE INTO responses VALUES (?, ?)", (key, json.dumps(value)))
+        self.used.add(key)
+
+    def keys(self) -> set[str]:
+        return {key for (key,) in self._db.execute("SELECT key FROM responses")}
+
+    def merge(self, source: str, entries: Iterable[tuple[str, Any]]) -> int:
+        """Add the entries whose keys are new, all or none, and count them. A `source` is read only once."""
+        if self._db.execute("SELECT 1 FROM merged WHERE source = ?", (source,)).fetchone():
+            return 0
+        rows = ((key, json.dumps(value)) for key, value in entries)
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            self._db.execute("INSERT OR IGNORE INTO merged VALUES (?)", (source,))
+            return self._db.executemany("INSERT OR IGNORE INTO responses VALUES (?, ?)", rows).rowcount
 
     def close(self) -> None:
         self._db.close()
