@@ -16,7 +16,7 @@ import aiohttp
 import httpx2
 import openai
 
-from stepsmith.errors import UserError
+from stepsmith.errors import Outage, UserError
 from stepsmith.models.endpoints import protocol
 from stepsmith.models.endpoints.ledger import CapReached, Ledger, Reservation, Spend
 from stepsmith.models.endpoints.protocol import Reply
@@ -119,7 +119,7 @@ class Connection:
                     failures, completed = 0, self._completed
                 failures += 1
                 if failures > self._settings.retries or (setback.retries is not None and failures > setback.retries):
-                    raise UserError(
+                    raise (Outage if setback.retries is None else UserError)(
                         f"endpoints.{self._name} failed on problem {request.problem_id} after {failures} "
                         f"attempt{'s' * (failures > 1)}: {what[:600]}"
                     ) from None
