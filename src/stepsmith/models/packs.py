@@ -37,8 +37,7 @@ def read_pack(path: Path) -> Iterator[tuple[str, Any]]:
             version = json.loads(pack.readline())[_VERSION_KEY]
             if version > FORMAT_VERSION:
                 raise UserError(f"{path} has format {version}, from a newer Stepsmith; upgrade to read it")
-            for key, value in map(json.loads, pack):
-                yield key, value
+            yield from ((key, value) for key, value in map(json.loads, pack))
     except (gzip.BadGzipFile, zlib.error, EOFError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"{path} is not a whole pack of responses ({error}); delete it and try again") from error
 
