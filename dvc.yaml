@@ -17,6 +17,7 @@ stages:
     outs:
       - data/problems
       - data/probes
+      - data/responses/generate.jsonl.gz
 
   teach:
     cmd: exec sh stages/python stages/teach.py

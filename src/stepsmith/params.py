@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import PositiveInt, field_validator, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from stepsmith.cleaning.settings import CleaningSettings
@@ -17,6 +17,7 @@ from stepsmith.models.endpoints.settings import EndpointSettings
 from stepsmith.models.settings import ModelSettings, PromptedModel
 from stepsmith.records import SPLITS
 from stepsmith.schedules import Schedule
+from stepsmith.series import ImproveSettings, SweepSettings
 from stepsmith.settings import Section, checked
 from stepsmith.tasks.catalog import NAMES
 from stepsmith.tasks.files.settings import BENCHMARKS
@@ -27,7 +28,7 @@ from stepsmith.tracking import TrackingSettings
 from stepsmith.training.settings import TrainSettings
 
 # Names become folders and MLflow's metric names.
-_NAME = re.compile(r"\w[\w.-]{0,63}")
+NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
 def _require(key: str, name: str, known: list[str], what: str) -> None:
@@ -40,20 +41,37 @@ class Params(Section):
     seed: int = 0
     """Every random choice follows from this."""
     tasks: dict[str, TaskSettings] = {}
+    """Problems to train and score on, by name: a generated task, a benchmark or your own file."""
     probes: dict[str, ProbeSettings] = {}
+    """Long-context probes as token rows, by name."""
     replay: tuple[Path, ...] = ()
     """Earlier workspaces whose kept traces are cleaned, gated and trained on again."""
+    replay_problems: PositiveInt | None = None
+    """The most problems of each task and level to take from those. By default, all."""
     teachers: dict[str, Teacher] = {}
     """They teach in this order."""
     clean: CleaningSettings = CleaningSettings()
+    """Which traces are kept."""
     gates: GateSettings = GateSettings()
+    """What the kept traces must meet before anything trains."""
     student: PromptedModel = PromptedModel(model="HuggingFaceTB/SmolLM2-135M-Instruct")
+    """The model to train, and its prompt. Untrained, it is the base."""
     train: TrainSettings = TrainSettings()
+    """How the student is trained."""
     evaluate: EvaluateSettings = EvaluateSettings()
+    """Which models are scored, and how they are sampled."""
     endpoints: dict[str, EndpointSettings] = {}
+    """OpenAI-compatible servers, by name."""
     cluster: ClusterSettings = ClusterSettings()
+    """Where the work runs."""
     tracking: TrackingSettings = TrackingSettings()
+    """Where MLflow keeps the runs."""
+    sweep: SweepSettings = SweepSettings()
+    """The runs of `stepsmith sweep`."""
+    improve: ImproveSettings = ImproveSettings()
+    """The rounds of `stepsmith improve`, and the problems that decide a promotion."""
     schedules: dict[str, Schedule] = {}
+    """Runs that `stepsmith ui` starts by itself, by name."""
 
     @field_validator("tasks", "probes", "teachers", "endpoints", "schedules", mode="before")
     @classmethod
@@ -69,7 +87,7 @@ class Params(Section):
     @model_validator(mode="after")
     def _names_refer_to_something(self) -> Self:
         for name in (*self.tasks, *self.probes, *self.teachers, *self.evaluate.references):
-            if not _NAME.fullmatch(name):
+            if not NAME.fullmatch(name):
                 raise ValueError(f"the name '{name}' may hold only letters, digits, '.', '_' and '-', up to 64")
         for name, task in self.tasks.items():
             if task.is_generated(name) and not task.code:
@@ -85,7 +103,8 @@ class Params(Section):
                 _require(f"{key}.endpoint", model.endpoint, list(self.endpoints), "in `endpoints`")
         if taken := {"base", "student"} & {name.lower() for name in self.evaluate.references}:
             raise ValueError(f"evaluate.references: the name '{min(taken)}' is taken")
-        _require("evaluate.baseline", self.evaluate.baseline, ["base", *self.evaluate.references], "a reference")
+        scored = ["base"] * self.evaluate.base + list(self.evaluate.references)
+        _require("evaluate.baseline", self.evaluate.baseline, scored, "a model that is scored")
         return self
 
     @model_validator(mode="after")
@@ -111,7 +130,7 @@ class Params(Section):
         return self
 
 
-def load_params(path: Path) -> Params:
+def read_params(path: Path) -> Any:
     """The file is read as YAML 1.2, as DVC reads it, so `2e-5` is a number."""
     try:
         given = YAML(typ="safe", pure=True).load(path)
@@ -119,4 +138,8 @@ def load_params(path: Path) -> Params:
         raise UserError(f"{path}: no such file; `stepsmith init DIR` makes a workspace") from error
     except YAMLError as error:
         raise UserError(f"{path}: {error}") from error
-    return checked(Params, {} if given is None else given, str(path))
+    return {} if given is None else given
+
+
+def load_params(path: Path) -> Params:
+    return checked(Params, read_params(path), str(path))

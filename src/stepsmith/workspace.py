@@ -10,7 +10,7 @@ from stepsmith.errors import UserError
 
 _PACKAGE = Path(__file__).parent
 # The wheel carries these as data. In a checkout they are its own files, so git holds one copy.
-_TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent.parent
+TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent.parent
 _LAID_OUT = ("dvc.yaml", "params.yaml", "recipes", "stages", "flows", "infra", ".gitignore", ".dvcignore")
 
 
@@ -71,6 +71,11 @@ class Workspace:
         return self.root / "reports"
 
     @property
+    def runs(self) -> Path:
+        """Runs with overrides, each a workspace of its own."""
+        return self.root / "runs"
+
+    @property
     def mlruns(self) -> Path:
         return self.root / "mlruns"
 
@@ -88,7 +93,7 @@ class Workspace:
 
 
 def recipes() -> list[str]:
-    return sorted(path.stem for path in (_TEMPLATE / "recipes").glob("*.yaml"))
+    return sorted(path.stem for path in (TEMPLATE / "recipes").glob("*.yaml"))
 
 
 def create(root: Path, recipe: str | None = None) -> Workspace:
@@ -101,15 +106,15 @@ def create(root: Path, recipe: str | None = None) -> Workspace:
         raise UserError("git is not installed, and DVC needs it")
     root.mkdir(parents=True, exist_ok=True)
     for name in _LAID_OUT:
-        if (_TEMPLATE / name).is_dir():
-            shutil.copytree(_TEMPLATE / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
+        if (TEMPLATE / name).is_dir():
+            shutil.copytree(TEMPLATE / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
         else:
-            shutil.copyfile(_TEMPLATE / name, root / name)
+            shutil.copyfile(TEMPLATE / name, root / name)
     if recipe:
         shutil.copyfile(root / "recipes" / f"{recipe}.yaml", root / "params.yaml")
     subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
     subprocess.run([sys.executable, "-m", "dvc", "init", "--quiet"], cwd=root, check=True)
-    shutil.copyfile(_TEMPLATE / ".dvc/config", root / ".dvc/config")
+    shutil.copyfile(TEMPLATE / ".dvc/config", root / ".dvc/config")
     (root / ".cache").mkdir(exist_ok=True)
     (root / ".cache/python").write_text(sys.executable, encoding="utf-8")
     return Workspace(root)

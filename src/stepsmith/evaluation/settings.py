@@ -12,8 +12,11 @@ class Decoding(Section):
     votes: PositiveInt = 8
     """Samples in each problem's majority vote. At temperature 0 there is one."""
     temperature: NonNegativeFloat = 0.6
+    """0 is greedy."""
     top_p: float = Field(default=1.0, gt=0, le=1)
+    """Draw from the likeliest tokens that together have this probability."""
     max_tokens: PositiveInt = 512
+    """The most tokens in a sample."""
     shots: NonNegativeInt = 0
     """Worked examples from the training split to show."""
     stop: bool = True
@@ -32,8 +35,11 @@ class Contestant(PromptedModel, Decoding):
 
 class EvaluateSettings(Decoding):
     split: Literal["validation", "test"] = "test"
+    """The problems to score on. Choose among settings on `validation`, so that `test` stays unbiased."""
     references: dict[str, Contestant] = {}
     """Models to score beside the base. Decoding settings that one leaves out are this section's."""
+    base: bool = True
+    """Score the untrained student too. Without it, `baseline` must name one of `references`."""
     baseline: str = "base"
     """The model that the student's gain is measured from: `base`, or one of `references`."""
 

@@ -13,7 +13,8 @@ from stepsmith.hashing import digest
 from stepsmith.models.cache import ResponseCache
 from stepsmith.models.sources import lineage
 from stepsmith.pipeline.inputs import GenerateInputs
-from stepsmith.pipeline.replay import replayed
+from stepsmith.pipeline.replay import limited, replayed
+from stepsmith.pipeline.responses import keep_responses
 from stepsmith.records import SPLITS, Problem, Split
 from stepsmith.tables import to_table, write_records, write_table
 from stepsmith.tasks.collect import collect
@@ -66,7 +67,8 @@ def gather(inputs: GenerateInputs, cache: ResponseCache) -> Gathered:
     collected = {name: collect(name, task, inputs.seed) for name, task in inputs.tasks.items()}
     splits = {split: [p for found in collected.values() for p in found.splits[split]] for split in SPLITS}
     fresh = {problem.fingerprint for problem in splits["train"]}
-    splits["train"] += [problem for problem in replayed(inputs.replay)[0] if problem.fingerprint not in fresh]
+    earlier = [problem for problem in replayed(inputs.replay)[0] if problem.fingerprint not in fresh]
+    splits["train"] += limited(earlier, inputs.replay_problems)
     examples = []
     for name, task in inputs.tasks.items():
         candidates = collected[name].candidates
@@ -83,6 +85,7 @@ def run(workspace: Workspace) -> None:
     inputs = GenerateInputs.read(workspace)
     with closing(ResponseCache(workspace.responses)) as cache:
         found = gather(inputs, cache)
+        keep_responses(workspace, "generate", cache)
     for split, problems in found.splits.items():
         write_records(workspace.problems(split), Problem, problems)
         counts = ", ".join(f"{n:,} {task}" for task, n in Counter(problem.task for problem in problems).items())

@@ -53,6 +53,7 @@ class GenerateInputs(Inputs):
     tokenizer: tuple[str, str | None] | None
     """The model and revision that probe rows are made for, if there are any."""
     replay: tuple[Path, ...]
+    replay_problems: int | None
 
 
 class TeachInputs(Inputs):

@@ -1,5 +1,6 @@
 """Earlier workspaces' kept traces, brought into this run under ids of their own."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,17 @@ from pathlib import Path
 from stepsmith.records import Problem, Trace
 from stepsmith.tables import read_records
 from stepsmith.workspace import Workspace
+
+
+def limited(problems: Sequence[Problem], most: int | None) -> list[Problem]:
+    """At most so many of each task and level. Their fingerprints choose them, so no earlier run is favoured."""
+    taken: Counter[tuple[str, int]] = Counter()
+    chosen = set()
+    for problem in sorted(problems, key=lambda problem: problem.fingerprint):
+        taken[problem.task, problem.level] += 1
+        if most is None or taken[problem.task, problem.level] <= most:
+            chosen.add(problem.id)
+    return [problem for problem in problems if problem.id in chosen]
 
 
 def replayed(roots: Sequence[Path]) -> tuple[list[Problem], list[Trace]]:

@@ -12,6 +12,7 @@ from stepsmith.models.sources import pin
 from stepsmith.params import Params, load_params
 from stepsmith.pipeline import inputs
 from stepsmith.pipeline.code import stage_digest
+from stepsmith.pipeline.responses import restore_responses
 from stepsmith.teaching.settings import ModelTeacher
 from stepsmith.workspace import Workspace
 
@@ -72,7 +73,11 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
     }
     references = {name: evaluate.contestant(m) for name, m in {"base": student, **evaluate.references}.items()}
     trained = references["base"].model_copy(update={"model": workspace.student.as_posix(), "revision": None})
-    effective = params.model_dump(mode="json", exclude={"endpoints", "cluster", "tracking", "schedules"})
+    if not evaluate.base:
+        del references["base"]
+    effective = params.model_dump(
+        mode="json", exclude={"endpoints", "cluster", "tracking", "sweep", "improve", "schedules"}
+    )
     return [
         inputs.Runtime(
             endpoints=params.endpoints,
@@ -88,6 +93,7 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
             probes=params.probes,
             tokenizer=(student.model, student.revision) if params.probes else None,
             replay=params.replay,
+            replay_problems=params.replay_problems,
         ),
         stage(
             inputs.TeachInputs,
@@ -129,6 +135,7 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
 
 
 def run(workspace: Workspace) -> None:
+    restore_responses(workspace)
     for resolved in resolve(load_params(workspace.params), workspace):
         path = workspace.resolved(resolved.stage)
         path.parent.mkdir(exist_ok=True)

@@ -34,7 +34,7 @@ def messages_for(problem: Problem, teacher: ModelTeacher, examples: Sequence[Pro
     usable = [e for e in examples if e.task == problem.task and e.fingerprint != problem.fingerprint]
     shown = [(example, worked_example(example)) for example in usable[: teacher.shots]]
     if teacher.prompt is not None:
-        return conversation(problem, teacher.prompt, None, shown)
+        return conversation(problem, teacher.prompt, teacher.system, shown)
     system = _SKELETON.format(persona=teacher.persona, steps=_STEPS[teacher.style], closing=FINAL_ANSWER)
     return conversation(problem, "", system, shown)
 

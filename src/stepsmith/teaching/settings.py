@@ -24,7 +24,9 @@ class WrittenTeacher(_Assignment):
 
 class ModelTeacher(_Assignment, ModelSettings):
     backend: Literal["model"] = "model"
+    """A language model, local or behind an endpoint."""
     model: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
+    """A hub name, a model's or adapter's folder, or the name that an endpoint serves."""
     samples: PositiveInt = 1
     """Traces per problem."""
     enough: PositiveInt | None = None
@@ -32,10 +34,13 @@ class ModelTeacher(_Assignment, ModelSettings):
     temperature: tuple[NonNegativeFloat, NonNegativeFloat] = (0.1, 0.9)
     """Each trace's temperature is drawn, by its seed, from this range."""
     top_p: float = Field(default=1.0, gt=0, le=1)
+    """Draw from the likeliest tokens that together have this probability."""
     style: Literal["steps", "tree", "template"] = "steps"
     """Step by step, several approaches weighed, or your own `prompt`."""
     prompt: str | None = None
     """For style `template`: the message to send, with `{question}` where the question goes."""
+    system: str | None = None
+    """For style `template`: the system message."""
     persona: str = "a careful teacher of reasoning"
     """Completes "You are ..."."""
     shots: NonNegativeInt = 2
@@ -53,6 +58,8 @@ class ModelTeacher(_Assignment, ModelSettings):
             raise ValueError("`temperature` must give the lower end first")
         if (self.style == "template") != (self.prompt is not None):
             raise ValueError("`prompt` and `style: template` go together")
+        if self.system is not None and self.prompt is None:
+            raise ValueError("`system` needs `style: template`; the other styles take a `persona`")
         if self.prompt is not None and "{question}" not in self.prompt:
             raise ValueError("`prompt` must contain {question}")
         return self

@@ -10,6 +10,7 @@ from stepsmith.settings import Section
 
 class LoraSettings(Section):
     rank: PositiveInt = 16
+    """The adapter's inner size."""
     alpha: PositiveInt = 32
     """The adapter's product is scaled by alpha / rank."""
     dropout: float = Field(default=0.0, ge=0, lt=1)
@@ -28,15 +29,19 @@ class TrainSettings(Section):
     lora: LoraSettings | None = LoraSettings()
     """null trains every weight."""
     epochs: PositiveInt = 1
+    """Passes over the rows."""
     batch_size: PositiveInt = 16
     """Traces per optimizer step, over all workers."""
     per_question: PositiveInt = 4
     """The most traces of one question in one step."""
     learning_rate: PositiveFloat = 1e-3
+    """AdamW's highest rate."""
     schedule: Literal["cosine", "linear", "constant"] = "cosine"
+    """How the rate falls after the warm-up."""
     warmup: float = Field(default=0.1, ge=0, le=1)
     """The share of steps over which the learning rate rises."""
     weight_decay: NonNegativeFloat = 0.0
+    """AdamW's weight decay."""
     max_grad_norm: NonNegativeFloat = 1.0
     """0 switches clipping off."""
     max_tokens: PositiveInt = 2048
@@ -48,6 +53,7 @@ class TrainSettings(Section):
     activation_checkpointing: Literal["auto"] | bool = "auto"
     """`auto` recomputes activations only if they would not fit in memory."""
     workers: PositiveInt = 1
+    """Ray Train's workers. They need not divide the batch."""
     gpus_per_worker: Literal["auto", 0, 1] = "auto"
     """`auto` is 1 if Ray has GPUs. DeepSpeed runs one worker for each GPU."""
     zero: Literal[0, 1, 2, 3] = 0

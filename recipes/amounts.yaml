@@ -1,0 +1,22 @@
+# Accuracy against the number of a solver's traces, and of answers alone. Run it with `stepsmith sweep`.
+tasks:
+  probe-arith: {train: 640, validation: 4, test: 200}
+
+teachers:
+  solver: {backend: solver}
+
+student:
+  model: HuggingFaceTB/SmolLM2-135M-Instruct
+
+train:
+  batch_size: 8
+  learning_rate: 1.5e-3
+
+evaluate:
+  temperature: 0
+  max_tokens: 128
+
+sweep:
+  grid:
+    tasks.probe-arith.train: [640, 160, 40]
+    train.objective: [traces, answers]
