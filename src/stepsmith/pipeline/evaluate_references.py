@@ -4,6 +4,7 @@ from stepsmith.evaluation.evaluate import evaluate
 from stepsmith.pipeline.exam import read_exam
 from stepsmith.pipeline.inputs import ReferenceInputs
 from stepsmith.pipeline.opening import open_services
+from stepsmith.pipeline.responses import keep_responses
 from stepsmith.workspace import Workspace
 
 
@@ -12,3 +13,4 @@ def run(workspace: Workspace) -> None:
     exam, services = read_exam(workspace, inputs), open_services(workspace)
     for name, model in inputs.models.items():
         evaluate(name, model, exam, services, workspace.references / name)
+    keep_responses(workspace, "evaluate_references", services.cache)

@@ -15,6 +15,7 @@ from stepsmith.params import Params, load_params
 from stepsmith.pipeline.generate import gather
 from stepsmith.pipeline.inputs import GenerateInputs, ReferenceInputs
 from stepsmith.pipeline.resolve import resolve
+from stepsmith.pipeline.responses import restore_responses
 from stepsmith.records import SPLITS
 from stepsmith.teaching.prompts import requests_for
 from stepsmith.teaching.settings import ModelTeacher
@@ -58,6 +59,7 @@ def plan(workspace: Workspace) -> dict[str, Rows]:
     resolved = resolve(params, workspace)
     (generation,) = (inputs for inputs in resolved if isinstance(inputs, GenerateInputs))
     (exam,) = (inputs for inputs in resolved if isinstance(inputs, ReferenceInputs))
+    restore_responses(workspace)
     services = Services(workspace.responses, workspace.ledger, params.endpoints, "")
     found = gather(generation, services.cache)
 

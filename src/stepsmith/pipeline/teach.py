@@ -5,6 +5,7 @@ from collections import Counter
 from stepsmith.pipeline.inputs import TeachInputs
 from stepsmith.pipeline.opening import open_graders, open_services
 from stepsmith.pipeline.replay import replayed
+from stepsmith.pipeline.responses import keep_responses
 from stepsmith.records import Problem, Trace
 from stepsmith.tables import read_records, write_records
 from stepsmith.teaching.teach import teach
@@ -21,5 +22,6 @@ def run(workspace: Workspace) -> None:
     graders, services = open_graders(inputs.graders), open_services(workspace)
     traces = teach(inputs.teachers, fresh, examples, inputs.seed, graders, services) + earlier
     write_records(workspace.traces, Trace, traces)
+    keep_responses(workspace, "teach", services.cache)
     for teacher, count in Counter(trace.teacher for trace in traces).items():
         print(f"{teacher}: {count:,} traces")
