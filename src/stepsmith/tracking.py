@@ -1,12 +1,17 @@
 """MLflow's store, in which runs are found by content keys and never by id."""
 
+import json
 import logging
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
 
 from stepsmith.errors import UserError
 from stepsmith.settings import Section
@@ -20,11 +25,20 @@ _ADDRESS_COLUMNS = {
     "logged_models": ["artifact_location"],
     "model_versions": ["source", "storage_location"],
 }
+_CLIENT_DEFAULTS = {
+    # Left to itself, MLflow takes a quarter of an hour to give up on a server that hangs.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+# These sections of params.yaml hold addresses, and an address may hold a key.
+_UNRECORDED = ("endpoints", "cluster", "tracking", "schedules")
 
 
 class TrackingSettings(Section):
     experiment: str = "stepsmith"
-    """The MLflow experiment. MLFLOW_TRACKING_URI names a server to use in place of `mlruns/`."""
+    """The MLflow experiment and registered model. MLFLOW_TRACKING_URI names a server to use in place of `mlruns/`."""
 
 
 class TrackingUnavailable(UserError):
@@ -33,25 +47,52 @@ class TrackingUnavailable(UserError):
 
 @contextmanager
 def tracker(mlruns: Path, settings: TrackingSettings) -> Iterator["Tracker"]:
-    from mlflow.exceptions import MlflowException
-
     try:
         yield Tracker(mlruns, settings)
-    except MlflowException as error:
-        raise TrackingUnavailable(f"MLflow was not updated ({error.message}); `stepsmith publish` retries") from error
+    except UserError:
+        raise
+    # Each database driver and each artifact store raises errors of its own, and MLflow lets them through.
+    except Exception as error:
+        cause = f"MLflow at {store_uri(mlruns)} cannot be used ({type(error).__name__}: {error})"
+        raise TrackingUnavailable(without_password(cause)) from error
+
+
+def server_uri() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
 def store_uri(mlruns: Path) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{mlruns.resolve() / 'mlflow.db'}"
+    return server_uri() or f"sqlite:///{mlruns.resolve() / 'mlflow.db'}"
 
 
-def student_run_name(model: str, key: str) -> str:
-    return f"student of {Path(model).name} ({key[:6]})"
+def without_password(text: str) -> str:
+    """`text` with the user and password taken out of every address in it."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def _without_addresses(text: str) -> str:
+    return re.sub(r"\w+://\S+", "[address]", text)
+
+
+def student_labels(root: Path, model: str, key: str) -> tuple[str, dict[str, str]]:
+    """The name and tags of the student's run, which tell apart workspaces that were made with overrides."""
+    if not (root / "run.json").is_file():
+        return f"student of {Path(model).name} ({key[:6]})", {}
+    made = json.loads((root / "run.json").read_bytes())
+    name = _without_addresses(made["name"])
+    overrides = {
+        "override." + re.sub(r"[^\w.-]", "_", path): _without_addresses(
+            value if isinstance(value, str) else json.dumps(value)
+        )
+        for path, value in made["overrides"].items()
+        if path.partition(".")[0] not in _UNRECORDED
+    }
+    return f"student: {name[:200]} ({key[:6]})", {"stepsmith.run": name, **overrides}
 
 
 def _follow_move(mlruns: Path) -> None:
     """MLflow stores artifacts' addresses in full, so they are rewritten when the folder has moved."""
-    here = (mlruns.resolve() / "artifacts").as_uri()
+    here = (mlruns / "artifacts").as_uri()
     with closing(sqlite3.connect(mlruns / "mlflow.db", timeout=60)) as db, db:
         db.execute("CREATE TABLE IF NOT EXISTS stepsmith_root (uri TEXT)")
         (was,) = db.execute("SELECT uri FROM stepsmith_root").fetchone() or (None,)
@@ -68,25 +109,38 @@ class Tracker:
     """One experiment, in the embedded store or on the server that MLFLOW_TRACKING_URI names."""
 
     def __init__(self, mlruns: Path, settings: TrackingSettings) -> None:
-        # With its default retries, MLflow takes minutes to give up on a server that is down.
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-        os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+        for name, value in _CLIENT_DEFAULTS.items():
+            os.environ.setdefault(name, value)
         from mlflow import MlflowClient
 
         logging.getLogger("mlflow").setLevel(logging.ERROR)
         logging.getLogger("alembic").setLevel(logging.ERROR)
-        embedded = not os.environ.get("MLFLOW_TRACKING_URI")
-        mlruns.mkdir(exist_ok=True)
-        self.client: MlflowClient = MlflowClient(store_uri(mlruns), store_uri(mlruns))
-        if embedded:
-            _follow_move(mlruns)
-        found = self.client.get_experiment_by_name(settings.experiment)
-        if found and found.lifecycle_stage == "deleted":
-            self.client.restore_experiment(found.experiment_id)
-        artifacts = (mlruns.resolve() / "artifacts").as_uri() if embedded else None
-        self.experiment = (
-            found.experiment_id if found else self.client.create_experiment(settings.experiment, artifacts)
-        )
+        self.settings, self._mlruns = settings, mlruns.resolve()
+        self.client: MlflowClient
+        if uri := server_uri():
+            self.client = MlflowClient(uri, uri)
+            return
+        with self.alone("store"):
+            self.client = MlflowClient(store_uri(mlruns), store_uri(mlruns))
+            _follow_move(self._mlruns)
+
+    def alone(self, work: str) -> FileLock:
+        """MLflow has no "create if absent", so the runs of one workspace take turns."""
+        self._mlruns.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._mlruns / f".{work}.lock")
+
+    @cached_property
+    def experiment(self) -> str:
+        with self.alone("store"):
+            found = self.client.get_experiment_by_name(self.settings.experiment)
+            if not found:
+                artifacts = None if server_uri() else (self._mlruns / "artifacts").as_uri()
+                # Without this tag, MLflow's pages may open the experiment as one of traces and hide its runs.
+                kind = {"mlflow.experimentKind": "custom_model_development"}
+                return self.client.create_experiment(self.settings.experiment, artifacts, kind)
+            if found.lifecycle_stage == "deleted":
+                self.client.restore_experiment(found.experiment_id)
+            return found.experiment_id
 
     def find(self, **keys: str) -> "Run | None":
         """The newest run that has all these content keys."""

@@ -1,5 +1,6 @@
-"""How `evaluate` and `ask` name a model on the command line."""
+"""How `evaluate`, `ask` and `export` name a model on the command line."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,10 @@ import click
 if TYPE_CHECKING:
     from stepsmith.evaluation.settings import Contestant
     from stepsmith.models.serving import Services
+    from stepsmith.tracking import TrackingSettings
+    from stepsmith.workspace import Workspace
 
+_ALIAS = re.compile(r"(?P<marked>(?:models:/(?P<name>[^/@]+))?@)?(?P<alias>[\w-]+)")
 _OPTIONS = [
     click.option("--endpoint", metavar="URL|NAME", help="An OpenAI-compatible server, or one in params.yaml."),
     click.option("--key-env", metavar="VARIABLE", help="The environment variable that holds that server's key."),
@@ -27,6 +31,43 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
+
+
+def registered(model: str) -> "Workspace | None":
+    """The student that `model` names as an alias in MLflow's registry, or None if it names something else."""
+    from stepsmith.errors import UserError
+    from stepsmith.registry import CHAMPION, fetch
+    from stepsmith.tracking import TrackingSettings
+    from stepsmith.workspace import Workspace
+
+    if not (named := _ALIAS.fullmatch(model)):
+        return None
+    alias, workspace = named["alias"], Workspace()
+    if Path(model).is_dir():
+        if model == CHAMPION:
+            click.echo(f"Using the folder {model}. For the registry's, write @{model}.", err=True)
+        return None
+    # Any other bare word may be a hub name, such as gpt2, which must work whatever the state of MLflow.
+    surely = named["marked"] or alias == CHAMPION
+    try:
+        settings = TrackingSettings(experiment=named["name"]) if named["name"] else _tracking(workspace)
+        student = fetch(alias, workspace, settings)
+    except UserError as error:
+        if surely:
+            raise
+        click.echo(f"{error}. Taking '{model}' for a hub name.", err=True)
+        return None
+    if surely and not student:
+        how = "`stepsmith promote` or `stepsmith improve` makes one" if alias == CHAMPION else "MLflow's pages set it"
+        raise UserError(f"no student of the registered model '{settings.experiment}' has the alias '{alias}'; {how}")
+    return student
+
+
+def _tracking(workspace: "Workspace") -> "TrackingSettings":
+    from stepsmith.params import load_params
+    from stepsmith.tracking import TrackingSettings
+
+    return load_params(workspace.params).tracking if workspace.params.is_file() else TrackingSettings()
 
 
 def open_model(model: str, options: dict[str, Any], store: Path) -> tuple["Contestant", "Services"]:
@@ -56,6 +97,8 @@ def open_model(model: str, options: dict[str, Any], store: Path) -> tuple["Conte
         endpoints = load_params(Workspace().params).endpoints
         if name not in endpoints:
             raise UserError(f"--endpoint: '{name}' is neither an http address nor in params.yaml's `endpoints`")
+    elif student := registered(model):
+        model = student.student.as_posix()
     contestant = checked(Contestant, {"model": model, **trained_format(model), **given}, "options")
     run = digest(contestant.model_dump(mode="json"), str(store))
     return contestant, Services(workspace.responses, workspace.ledger, endpoints, run)

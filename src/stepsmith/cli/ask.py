@@ -14,7 +14,9 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 @click.command()
 @click.argument("question")
-@click.option("--model", help="A hub name, folder, adapter or served name.  [default: the trained student]")
+@click.option(
+    "--model", help="A hub name, folder, served name or alias such as champion.  [default: the trained student]"
+)
 @model_options
 def command(question: str, model: str | None, **options: Any) -> None:
     """Stream a model's reasoning about QUESTION. With -, it is read from standard input."""

@@ -35,7 +35,7 @@ def command(
 ) -> None:
     """Score a model on a file of problems or a benchmark.
 
-    MODEL is a hub name, a model's or adapter's folder, or with --endpoint a served model's name.
+    MODEL is a hub name, a model's or adapter's folder, an alias such as champion, or with --endpoint a served name.
     PROBLEMS is a file, whose every row is scored; or a folder or benchmark's name, whose test split is.
     """
     from stepsmith.evaluation.comparison import as_text, leaderboard, leaderboard_rows
@@ -45,5 +45,6 @@ def command(
     exam = exam_from(problems, split=split, limit=limit, score_by=score_by, seed=seed)
     if contestant.endpoint and not exam.scored_by("generation"):
         raise click.ClickException("an endpoint gives no likelihoods; add --score-by generation")
-    evaluation = evaluate(name or Path(contestant.model).name or model, contestant, exam, services, out)
+    name = name or Path(contestant.model if contestant.endpoint else model).name or model
+    evaluation = evaluate(name, contestant, exam, services, out)
     click.echo(as_text(leaderboard_rows(leaderboard([evaluation]))))

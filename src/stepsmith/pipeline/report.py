@@ -1,27 +1,37 @@
 """report: metrics, plots and a page, mirrored to MLflow."""
 
 import sys
+from io import StringIO
 
+from ruamel.yaml import YAML
+
+from stepsmith.errors import UserError
 from stepsmith.evaluation.results import read_evaluation
-from stepsmith.pipeline.inputs import ReportInputs, Runtime
+from stepsmith.models.endpoints.ledger import Ledger
+from stepsmith.pipeline.inputs import ReferenceInputs, ReportInputs, Runtime
+from stepsmith.pipeline.timing import finished_attempts
 from stepsmith.records import Problem
-from stepsmith.reporting.metrics import compute_metrics, plot_rows
+from stepsmith.reporting.costs import Costs, StageCost, teacher_costs
+from stepsmith.reporting.metrics import Metrics, compute_metrics, plot_rows
 from stepsmith.reporting.outcome import Outcome
 from stepsmith.reporting.page import write_page
 from stepsmith.reporting.publish import publish
 from stepsmith.reporting.summary import closing_text
 from stepsmith.tables import read_json, read_records, read_table, write_json
-from stepsmith.tracking import TrackingUnavailable, store_uri
+from stepsmith.tracking import TrackingUnavailable, store_uri, tracker, without_password
 from stepsmith.workspace import Workspace
 
 
 def read_outcome(workspace: Workspace) -> Outcome:
-    inputs, history = ReportInputs.read(workspace), read_json(workspace.history)
-    others = [name for name in ("base", *inputs.params["evaluate"]["references"]) if name != inputs.baseline]
+    inputs = ReportInputs.read(workspace)
+    if not workspace.history.is_file():
+        raise UserError(f"{workspace.history} is missing; `dvc repro` writes it")
+    history, evaluate = read_json(workspace.history), inputs.params["evaluate"]
+    scored = [*["base"] * evaluate.get("base", True), *evaluate["references"]]
     return Outcome(
         params=inputs.params,
         problems=read_records(workspace.problems(inputs.split), Problem),
-        references=[read_evaluation(workspace.references / name) for name in (inputs.baseline, *others)],
+        references=[read_evaluation(workspace.references / name) for name in dict.fromkeys([inputs.baseline, *scored])],
         student=read_evaluation(workspace.student_evaluation) if history["steps"] else None,
         training_key=history["key"],
         steps=history["steps"],
@@ -31,15 +41,49 @@ def read_outcome(workspace: Workspace) -> Outcome:
     )
 
 
+def read_costs(workspace: Workspace, outcome: Outcome) -> Costs:
+    runtime = Runtime.read(workspace)
+    ledger = Ledger(workspace.ledger, runtime.run)
+    stages = {
+        stage: StageCost(found[1], ledger.of_work(found[0])) if found else None
+        for stage, found in finished_attempts(workspace).items()
+    }
+    return Costs(stages, teacher_costs(outcome, runtime.endpoints), ledger.of_run())
+
+
+def _shareable_params(workspace: Workspace) -> str:
+    """The params as they ran. The user's file may have changed since, and may hold keys in addresses or comments."""
+    params, models = ReportInputs.read(workspace).params, ReferenceInputs.read(workspace).models
+    references = params["evaluate"]["references"]
+    # Written out whole, a reference would no longer take its decoding from the section around it.
+    references |= {name: models[name].model_dump(mode="json") for name in references}
+    params["endpoints"] = {name: {"url": "https://withheld.invalid"} for name in Runtime.read(workspace).endpoints}
+    YAML().dump(params, text := StringIO())
+    return text.getvalue()
+
+
+def _publish(workspace: Workspace, outcome: Outcome, metrics: Metrics, costs: Costs) -> str:
+    params = _shareable_params(workspace)
+    with tracker(workspace.mlruns, Runtime.read(workspace).tracking) as store:
+        run_id = publish(store, outcome, metrics, costs, workspace, params)
+        return f"#/experiments/{store.experiment}/runs/{run_id}"
+
+
+def publish_run(workspace: Workspace) -> str:
+    """Add to MLflow whatever it lacks of a finished run. Returns the path of the run's page in MLflow's UI."""
+    outcome = read_outcome(workspace)
+    return _publish(workspace, outcome, compute_metrics(outcome), read_costs(workspace, outcome))
+
+
 def run(workspace: Workspace) -> None:
     outcome = read_outcome(workspace)
-    metrics = compute_metrics(outcome)
+    metrics, costs = compute_metrics(outcome), read_costs(workspace, outcome)
     write_json(workspace.reports / "metrics.json", metrics)
     for name, rows in plot_rows(outcome, metrics).items():
         write_json(workspace.reports / "plots" / f"{name}.json", rows)
     write_page(outcome, metrics, workspace.reports / "index.html")
     try:
-        publish(outcome, metrics, workspace, Runtime.read(workspace).tracking)
+        _publish(workspace, outcome, metrics, costs)
     except TrackingUnavailable as error:
-        print(error, file=sys.stderr)
-    print(closing_text(outcome, metrics, workspace, store_uri(workspace.mlruns)))
+        print(f"{error}. Nothing is lost: `stepsmith publish` tries again.", file=sys.stderr)
+    print(closing_text(outcome, metrics, workspace, without_password(store_uri(workspace.mlruns))))

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from stepsmith.evaluation.results import Evaluation
+from stepsmith.evaluation.results import Evaluation, Score, by_task
 from stepsmith.records import Problem
 
 
@@ -26,3 +26,19 @@ class Outcome:
     @property
     def evaluations(self) -> list[Evaluation]:
         return [*self.references, self.student] if self.student else self.references
+
+
+def deciding_texts(evaluation: Evaluation) -> list[str | None]:
+    """For each problem, the first response that gave the vote's answer. Scoring by likelihood has none."""
+    texts = {(response.problem_id, response.extracted): response.text for response in reversed(evaluation.responses)}
+    return [texts.get((score["problem_id"], score["answer"])) for score in evaluation.scores]
+
+
+def by_level(evaluation: Evaluation) -> dict[tuple[str, int], list[Score]]:
+    """The scores of each level, for the tasks that have several."""
+    groups: dict[tuple[str, int], list[Score]] = {}
+    for task, scores in by_task(evaluation.scores).items():
+        if len({score["level"] for score in scores}) > 1:
+            for score in sorted(scores, key=lambda score: score["level"]):
+                groups.setdefault((task, score["level"]), []).append(score)
+    return groups

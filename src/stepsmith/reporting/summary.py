@@ -1,10 +1,14 @@
 """A run's findings in words and rows, for the terminal and the page alike."""
 
+from collections import Counter
 from pathlib import Path
 from shlex import quote
 from sys import executable
 from typing import Any
 
+import pyarrow as pa
+
+from stepsmith.cleaning import clean
 from stepsmith.evaluation.comparison import as_text, leaderboard_rows, percent, points
 from stepsmith.reporting.metrics import Metrics
 from stepsmith.reporting.outcome import Outcome
@@ -103,6 +107,38 @@ def tables(outcome: Outcome, metrics: Metrics) -> dict[str, Rows]:
         ],
     }
     return {title: rows for title, rows in found.items() if rows}
+
+
+def funnel(kept: pa.Table, rejected: pa.Table) -> Rows:
+    """What became of each teacher's traces: those kept, then each reason from the commonest."""
+    counts: Counter[tuple[str, str]] = Counter()
+    totals: Counter[str] = Counter()
+    for row in clean.funnel(kept, rejected):
+        counts[row["teacher"], row["reason"]] += row["count"]
+        totals[row["teacher"]] += row["count"]
+    return [
+        {
+            "teacher": teacher,
+            "outcome": reason,
+            "traces": f"{count:,}",
+            "share %": f"{100 * count / totals[teacher]:.1f}",
+        }
+        for (teacher, reason), count in sorted(counts.items(), key=lambda c: (c[0][0], c[0][1] != "kept", -c[1]))
+    ]
+
+
+def gate_rows(gates: list[dict[str, Any]]) -> Rows:
+    """The gates of data/gates.json, those that were not met first."""
+    return [
+        {
+            "suite": gate["suite"],
+            "gate": gate["name"],
+            "result": "passed" if gate["passed"] else "failed" if gate["enforced"] else "not met, not enforced",
+            "observed": gate["observed"],
+            "requires": gate["requires"],
+        }
+        for gate in sorted(gates, key=lambda gate: gate["passed"])
+    ]
 
 
 def closing_text(outcome: Outcome, metrics: Metrics, workspace: Workspace, store: str) -> str:

@@ -9,15 +9,21 @@ from threading import Thread
 
 from tqdm import tqdm
 
-from stepsmith.tracking import TrackingSettings, TrackingUnavailable, student_run_name, tracker
+from stepsmith.tracking import TrackingSettings, TrackingUnavailable, server_uri, student_labels, tracker
 from stepsmith.training.course import Course, Steps
+
+# How long a finished training waits for a server. Publishing fills in whatever was not sent.
+_PATIENCE_SECONDS = 10
 
 
 def _mirror(key: str, name: str, mlruns: Path, settings: TrackingSettings, queue: SimpleQueue[Steps | str]) -> None:
     """Log steps until the queue gives the run's final status."""
     try:
         with tracker(mlruns, settings) as store:
-            run_id = (store.find(training=key) or store.start(name, training=key)).info.run_id
+            run = store.find(training=key) or store.start(name, training=key)
+            if "stepsmith.published" in run.data.tags:
+                return
+            run_id = run.info.run_id
             logged = store.last_step(run_id)
             while not isinstance(steps := queue.get(), str):
                 store.log_steps(run_id, steps, after=logged)
@@ -32,7 +38,8 @@ def live_view(course: Course, mlruns: Path, settings: TrackingSettings) -> Itera
     """A function to call with finished steps. MLflow has its own thread, so it never holds training up."""
     queue: SimpleQueue[Steps | str] = SimpleQueue()
     key = course.key()
-    mirror = Thread(target=_mirror, args=(key, student_run_name(course.student.model, key), mlruns, settings, queue))
+    name, _ = student_labels(mlruns.parent, course.student.model, key)
+    mirror = Thread(target=_mirror, args=(key, name, mlruns, settings, queue), daemon=True)
     mirror.start()
     status = "FAILED"
     try:
@@ -50,4 +57,5 @@ def live_view(course: Course, mlruns: Path, settings: TrackingSettings) -> Itera
         status = "FINISHED"
     finally:
         queue.put(status)
-        mirror.join()
+        # The embedded store always answers, and leaving it half created would spoil it.
+        mirror.join(_PATIENCE_SECONDS if server_uri() else None)

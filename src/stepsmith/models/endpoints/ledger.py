@@ -8,6 +8,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from stepsmith.models.endpoints.settings import EndpointSettings
 
 # Money is stored in whole billionths, so that a refunded reservation leaves exactly nothing.
 _UNIT = 10**9
+_WORK: ContextVar[str] = ContextVar("work", default="")
 
 
 class Spend(NamedTuple):
@@ -36,9 +38,19 @@ class CapReached(UserError):
     """One more request could take spending past a cap."""
 
 
+@contextmanager
+def charging(work: str) -> Iterator[None]:
+    """Ledgers opened in this block also book their charges to `work`, which many runs may come to share."""
+    token = _WORK.set(work)
+    try:
+        yield
+    finally:
+        _WORK.reset(token)
+
+
 class Ledger:
     def __init__(self, path: Path, run: str) -> None:
-        self._path, self._run = path, run
+        self._path, self._run, self._work = path, run, _WORK.get()
         self._open: set[Reservation] = set()
         self._lock = threading.RLock()
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -48,7 +60,8 @@ class Ledger:
             self._db.executescript(
                 "PRAGMA journal_mode = WAL;"
                 "CREATE TABLE IF NOT EXISTS spend"
-                " (endpoint TEXT, run TEXT, tokens INTEGER, money INTEGER, PRIMARY KEY (endpoint, run))"
+                " (endpoint TEXT, run TEXT, tokens INTEGER, money INTEGER, PRIMARY KEY (endpoint, run));"
+                "CREATE TABLE IF NOT EXISTS work (name TEXT PRIMARY KEY, tokens INTEGER, money INTEGER)"
             )
 
     def spent(self, endpoint: str) -> Spend:
@@ -58,6 +71,14 @@ class Ledger:
             held = [reservation.worst for reservation in self._open if reservation.endpoint == endpoint]
         money = charged.money - sum(worst.money for worst in held)
         return Spend(charged.tokens - sum(worst.tokens for worst in held), max(0.0, round(money, 9)))
+
+    def of_run(self) -> Spend:
+        """What this run has been charged at all endpoints."""
+        return self._total("spend WHERE run = ?", self._run)
+
+    def of_work(self, work: str) -> Spend:
+        """What `work` has been charged at all endpoints, in whichever runs did it."""
+        return self._total("work WHERE name = ?", work)
 
     def reserve(self, endpoint: str, worst: Spend, settings: EndpointSettings) -> Reservation:
         """Charge `worst`, on disk before this returns, unless it would pass a cap."""
@@ -86,7 +107,9 @@ class Ledger:
                 # A correction lost to a power cut leaves the worst case, so it need not wait for the disk.
                 self._db.execute("PRAGMA synchronous = NORMAL")
                 money = round(actual.money * _UNIT) - round(reservation.worst.money * _UNIT)
-                self._add(reservation.endpoint, actual.tokens - reservation.worst.tokens, money)
+                with self._db:
+                    self._db.execute("BEGIN IMMEDIATE")
+                    self._add(reservation.endpoint, actual.tokens - reservation.worst.tokens, money)
 
     @contextmanager
     def _using(self) -> Iterator[None]:
@@ -95,6 +118,11 @@ class Ledger:
                 yield
             except sqlite3.DatabaseError as error:
                 raise UserError(f"{self._path}: the record of spending cannot be used: {error}") from error
+
+    def _total(self, rows: str, name: str) -> Spend:
+        with self._using():
+            tokens, money = self._db.execute(f"SELECT total(tokens), total(money) FROM {rows}", (name,)).fetchone()
+        return Spend(int(tokens), money / _UNIT)
 
     def _charged(self, endpoint: str) -> tuple[Spend, Spend]:
         """In this run, and in all runs."""
@@ -106,8 +134,9 @@ class Ledger:
         return Spend(int(row[0]), row[1] / _UNIT), Spend(int(row[2]), row[3] / _UNIT)
 
     def _add(self, endpoint: str, tokens: int, money: int) -> None:
+        adding = "DO UPDATE SET tokens = tokens + excluded.tokens, money = money + excluded.money"
         self._db.execute(
-            "INSERT INTO spend VALUES (?, ?, ?, ?) ON CONFLICT (endpoint, run)"
-            " DO UPDATE SET tokens = tokens + excluded.tokens, money = money + excluded.money",
+            f"INSERT INTO spend VALUES (?, ?, ?, ?) ON CONFLICT (endpoint, run) {adding}",
             (endpoint, self._run, tokens, money),
         )
+        self._db.execute(f"INSERT INTO work VALUES (?, ?, ?) ON CONFLICT (name) {adding}", (self._work, tokens, money))

@@ -1,0 +1,26 @@
+"""Telling a finished run from a workspace that holds the outputs of two."""
+
+import json
+import subprocess
+import sys
+
+from stepsmith.errors import UserError
+from stepsmith.workspace import Workspace
+
+
+def require_finished(workspace: Workspace) -> None:
+    """After a rerun that stopped halfway, the old student would be described with the new params and data."""
+    if not (workspace.root / "dvc.lock").is_file():
+        return
+    command = [sys.executable, "-m", "dvc", "status", "--json", "--with-deps", "report"]
+    status = subprocess.run(command, cwd=workspace.root, capture_output=True, text=True)
+    if status.returncode:
+        raise UserError(f"DVC cannot say whether the run has finished: {status.stderr.strip()}")
+    # An edit to params.yaml that has not been run yet shows only in `resolve`.
+    stale = [
+        stage
+        for stage, changes in json.loads(status.stdout).items()
+        if stage != "resolve" and any("changed deps" in change for change in changes)
+    ]
+    if stale:
+        raise UserError(f"the run has not finished ({', '.join(stale)} still to do); `dvc repro` goes on with it")
