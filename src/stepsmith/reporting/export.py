@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from tabulate import tabulate
 
+from stepsmith.models.ends import end_ids
 from stepsmith.models.hardware import best_device, dtype_for
 from stepsmith.models.loading import load_model, load_renderer
 from stepsmith.models.settings import PromptedModel
@@ -35,9 +36,7 @@ def _write_card(folder: Path, template: str, outcome: Outcome, **facts: Any) -> 
 def export_model(student: PromptedModel, outcome: Outcome, metrics: Metrics, folder: Path) -> None:
     """The weights are merged as they were for evaluation, so the card's scores are this model's."""
     model, renderer = load_model(student, dtype_for(student.precision, best_device())), load_renderer(student)
-    declared = model.generation_config.eos_token_id
-    ends = declared if isinstance(declared, list) else [] if declared is None else [declared]
-    model.generation_config.eos_token_id = list(dict.fromkeys([renderer.end_id, *ends]))
+    model.generation_config.eos_token_id = end_ids(model, renderer)
     model.save_pretrained(folder)
     renderer.tokenizer.chat_template = renderer.template
     renderer.tokenizer.save_pretrained(folder)
