@@ -4,6 +4,7 @@ Responses lie beside DVC's objects as packs that are named by their content and 
 with the keys that the remote lacks, so people who push at the same time cannot overwrite each other.
 """
 
+import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -12,16 +13,19 @@ from tempfile import TemporaryDirectory
 
 from dvc.config import NoRemoteError
 from dvc.data_cloud import Remote
-from dvc.exceptions import NotDvcRepoError
+from dvc.exceptions import DvcException, FileTransferError, NotDvcRepoError
+from dvc.fs import RemoteMissingDepsError
+from dvc.lock import LockError
 from dvc.repo import Repo
 
-from stepsmith.errors import UserError
+from stepsmith.errors import Outage, UserError
 from stepsmith.hashing import digest_path
 from stepsmith.models.cache import ResponseCache
 from stepsmith.models.packs import SUFFIX, read_pack, write_pack
 from stepsmith.workspace import Workspace
 
 _FOLDER = "stepsmith-responses"
+_LASTING = (DvcException, RemoteMissingDepsError, PermissionError, FileNotFoundError)
 
 
 @contextmanager
@@ -33,10 +37,11 @@ def _connected(parent: Workspace) -> Iterator[tuple[Repo, Remote]]:
         raise UserError(f"{parent.root.resolve()} is not a workspace; `stepsmith init DIR` makes one") from error
     except NoRemoteError as error:
         raise UserError("there is no default DVC remote; add one with `dvc remote add -d NAME URL`") from error
-    except UserError:
+    except (UserError, sqlite3.Error):
         raise
-    except Exception as error:  # Each kind of storage has exceptions of its own.
-        raise UserError(f"the DVC remote: {error}") from error
+    except Exception as error:  # Each kind of storage has exceptions of its own for not answering.
+        lasting = isinstance(error, _LASTING) and not isinstance(error, FileTransferError | LockError)
+        raise (UserError if lasting else Outage)(f"sharing through the DVC remote failed: {error}") from error
 
 
 def require(parent: Workspace) -> None:

@@ -34,7 +34,7 @@ class SourceSettings(Section):
     subset: str | None = None
     """The hub dataset's configuration, or the subfolder of `path` that holds it."""
     revision: str | None = None
-    """The hub dataset's branch, tag or commit."""
+    """The hub dataset's branch, tag or commit. By default, the commit of `main` that this machine knows."""
     columns: dict[Role, str] = Field(default_factory=dict)
     """The names of columns that are not called by a usual name."""
     kind: Kind | None = None

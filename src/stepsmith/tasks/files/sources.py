@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from stepsmith.errors import UserError
+from stepsmith.errors import Outage, UserError
 from stepsmith.records import Split
 from stepsmith.tasks.files.folders import data_files, split_in
 from stepsmith.tasks.files.reading import read_rows
@@ -47,7 +47,7 @@ def _hub_parts(task: str | None, source: SourceSettings) -> list[Part]:
     try:
         splits = datasets.load_dataset(name, subset, revision=source.revision)
     except (OSError, ValueError, RuntimeError, datasets.exceptions.DatasetsError) as error:
-        raise UserError(
+        raise (Outage if isinstance(error, ConnectionError) else UserError)(
             f"cannot load the hub dataset '{name}': {error.__cause__ or error}\n"
             "Without a network, give its files as `path`."
         ) from error

@@ -1,0 +1,22 @@
+"""Stepsmith as a user gets it: built into a wheel, and installed into an environment of its own."""
+
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+
+def install_wheel(folder):
+    """The new environment's `bin`. It borrows this one's dependencies, which would take minutes to install."""
+    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    alone = ["--no-deps", "--no-index"]
+    checkout = Path(__file__).parents[1]
+    subprocess.run([*pip, "wheel", *alone, "--no-build-isolation", "--wheel-dir", folder, checkout], check=True)
+    venv.create(environment := folder / "venv", symlinks=True)
+    (wheel,) = folder.glob("*.whl")
+    subprocess.run([*pip, "--python", environment / "bin/python", "install", *alone, wheel], check=True)
+    # Python does not follow the .pth files of a folder that is added so, and thus never finds the checkout.
+    (packages,) = environment.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
+    return environment / "bin"
