@@ -28,6 +28,7 @@ stages:
       - data/problems/examples.parquet
     outs:
       - data/traces.parquet
+      - data/responses/teach.jsonl.gz
 
   clean:
     cmd: exec sh stages/python stages/clean.py
@@ -79,6 +80,7 @@ stages:
       - data/probes/text.parquet
     outs:
       - evaluations/references
+      - data/responses/evaluate_references.jsonl.gz
 
   evaluate_student:
     cmd: exec sh stages/python stages/evaluate_student.py
