@@ -27,7 +27,9 @@ class TaskSettings(SourceSettings):
     train: Count = 0
     """Problems to train on: a number, `all` of a file's, or a number for each level, as `{1: 200, 2: 50}`."""
     validation: Count = 0
+    """Problems for the validation loss and for choosing among settings, counted likewise."""
     test: Count = 0
+    """Problems that the report scores, counted likewise."""
     offset: dict[Split, NonNegativeInt] = {}
     """Problems to skip at the start of a split, so that a later run gets fresh ones."""
     examples: NonNegativeInt = 8
