@@ -1,32 +1,39 @@
 """Training and sampling on a GPU, with a Mistral-7B-shaped model of random weights.
 
 This needs only torch, transformers and peft, and downloads nothing: `PYTHONPATH=src python -m bench gpu`. Without a
-GPU it runs on a small shape, which checks this file and says nothing about speed on one.
+GPU it runs on a small shape, which checks this file and says nothing about speed on one. Where DeepSpeed is
+installed, the pipeline's own step is timed too.
 """
 
 import copy
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, MistralConfig
 
-from bench._timing import timed
+from bench._timing import lone_worker, timed
 from stepsmith.errors import UserError
 from stepsmith.models.decoding import Decoder
 from stepsmith.models.drawing import Job
 from stepsmith.models.hardware import best_device, dtype_for
-from stepsmith.models.packing import Row, pack_rows
+from stepsmith.models.packing import PackAttention, Row, TreeAttention, pack_rows
 from stepsmith.models.sharing import enable_sharing
+from stepsmith.training.compiled import FlexTreeAttention, compile_norms
 from stepsmith.training.step import fuse_adapters, summed_loss
 
 DEVICE = best_device()
 ON_GPU = DEVICE.type == "cuda"
 SHAPE = {} if ON_GPU else {"hidden_size": 128, "intermediate_size": 256, "num_hidden_layers": 2, "vocab_size": 1000}
-NEW_TOKENS = 64
+NEW_TOKENS, PACK_TOKENS = 64, 4096
+# FlexAttention has no backward pass on a CPU.
+COMPILED_ATTENTION = FlexTreeAttention if ON_GPU else TreeAttention
 
 
 def build(dtype: torch.dtype, **overrides: int) -> Any:
@@ -34,6 +41,11 @@ def build(dtype: torch.dtype, **overrides: int) -> Any:
     with DEVICE:
         config = MistralConfig(**SHAPE | overrides, eos_token_id=None, pad_token_id=0)
         return AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
+
+
+def load(folder: Path, dtype: torch.dtype) -> Any:
+    """This file is the `code` of the student that DeepSpeed trains."""
+    return build(dtype)
 
 
 def adapt(model: Any) -> Any:
@@ -52,10 +64,10 @@ def step_rows(seed: int) -> list[Row]:
     return [(prompt, ids(100, 300)) for prompt in [instruction + ids(40, 100) for _ in range(4)] for _ in range(4)]
 
 
-def packed_backward(model: Any, rows: Sequence[Row]) -> None:
+def packed_backward(model: Any, rows: Sequence[Row], attention: PackAttention = TreeAttention) -> None:
     labels = sum(len(response) for _, response in rows)
-    for pack in pack_rows(rows, 4096):
-        (summed_loss(model, pack, DEVICE, shared=True) / labels).backward()
+    for pack in pack_rows(rows, PACK_TOKENS):
+        (summed_loss(model, pack, DEVICE, True, attention) / labels).backward()
 
 
 def padded_backward(model: Any, rows: Sequence[Row]) -> None:
@@ -97,47 +109,82 @@ def check() -> None:
     ours.load_state_dict(plain.state_dict())
     fuse_adapters(ours)
     padded_backward(plain, rows)
-    packed_backward(ours, rows)
-    expected, found = (torch.cat([p.grad.flatten() for p in m.parameters() if p.requires_grad]) for m in (plain, ours))
-    error = float((found - expected).norm() / expected.norm())
-    if not error < 1e-4:
-        raise UserError(f"packed gradients differ from plain ones by {error:.1e}")
-    print(f"Greedy output equals generate's, and gradients differ by {error:.1e}.")
+    print("Greedy output equals generate's.")
+    for name, attention in (("packed", TreeAttention), ("compiled", COMPILED_ATTENTION)):
+        if name == "compiled":
+            compile_norms(ours)
+        ours.zero_grad()
+        packed_backward(ours, rows, attention)
+        expected, found = (
+            torch.cat([p.grad.flatten() for p in m.parameters() if p.requires_grad]) for m in (plain, ours)
+        )
+        error = float((found - expected).norm() / expected.norm())
+        if not error < 1e-4:
+            raise UserError(f"{name} gradients differ from plain ones by {error:.1e}")
+        print(f"The {name} gradients differ from plain ones by {error:.1e}.")
 
 
-def training_rate(model: Any, backward: Callable[[Any, Sequence[Row]], None]) -> float:
-    optimizer = torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], 1e-5, fused=True)
-
+def training_rate(name: str, step: Callable[[Sequence[Row]], object]) -> float:
     def train(steps: Sequence[Sequence[Row]]) -> int:
         for rows in steps:
-            backward(model, rows)
-            optimizer.step()
-            optimizer.zero_grad()
+            step(rows)
         if ON_GPU:
             torch.cuda.synchronize()
         return sum(len(prompt) + len(response) for rows in steps for prompt, response in rows)
 
-    train([step_rows(0)])
-    seconds, tokens = timed(train, [step_rows(seed) for seed in range(1, 9)])
+    warming, _ = timed(train, [step_rows(0), step_rows(1)])
+    seconds, tokens = timed(train, [step_rows(seed) for seed in range(2, 10)])
+    print(f"{name}: trains {tokens / seconds:,.0f} tokens a second, after {warming:.1f} s for two first steps")
     return tokens / seconds
+
+
+def torch_step(model: Any, backward: Callable[[Any, Sequence[Row]], None]) -> Callable[[Sequence[Row]], None]:
+    optimizer = torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], 1e-5, fused=True)
+
+    def step(rows: Sequence[Row]) -> None:
+        backward(model, rows)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return step
+
+
+def deepspeed_rate() -> float:
+    from stepsmith.models.settings import ModelSettings
+    from stepsmith.training.engine import Engine
+    from stepsmith.training.settings import TrainSettings
+
+    with TemporaryDirectory() as folder, lone_worker(DEVICE.type):
+        MistralConfig().save_pretrained(folder)
+        student = ModelSettings(model=folder, code=Path(__file__))
+        engine = Engine(student, TrainSettings(pack_tokens=PACK_TOKENS), DEVICE, 0, 450)
+        return training_rate("ours through DeepSpeed", partial(engine.step, learning_rate=1e-5))
+
+
+def sampling_rate(name: str, model: Any, draw: Callable[..., object]) -> float:
+    prompts = [prompt for seed in range(8) for prompt, _ in step_rows(seed)]
+    draw(model, prompts[:2], 0.6)
+    rate = len(prompts) * NEW_TOKENS / timed(draw, model, prompts, 0.6)[0]
+    print(f"{name}: samples {rate:,.0f} tokens a second")
+    return rate
 
 
 def run() -> dict[str, float]:
     print(torch.cuda.get_device_name() if ON_GPU else "No GPU: these are figures of a small model on the CPU.")
     check()
-    dtype = dtype_for("auto", DEVICE)
-    prompts = [prompt for seed in range(8) for prompt, _ in step_rows(seed)]
-    rates = {}
-    for side, draw, backward in (("peer", generated, padded_backward), ("ours", decoded, packed_backward)):
-        model = build(dtype)
-        if side == "ours":
-            share(model)
-        draw(model, prompts[:2], 0.6)
-        sampling = len(prompts) * NEW_TOKENS / timed(draw, model, prompts, 0.6)[0]
-        model = adapt(model)
-        if side == "ours":
-            fuse_adapters(model)
-        rates[side] = training_rate(model, backward), sampling
-        print(f"{side}: trains {rates[side][0]:,.0f} and samples {sampling:,.0f} tokens a second")
-        del model
-    return {"train": rates["ours"][0] / rates["peer"][0], "sample": rates["ours"][1] / rates["peer"][1]}
+    model = build(dtype_for("auto", DEVICE))
+    peer_samples = sampling_rate("peer", model, generated)
+    peer_trains = training_rate("peer", torch_step(adapt(model), padded_backward))
+    model = build(model.dtype)
+    share(model)
+    speed_ups = {"sample": sampling_rate("ours", model, decoded) / peer_samples}
+    model = adapt(model)
+    fuse_adapters(model)
+    speed_ups["train"] = training_rate("ours", torch_step(model, packed_backward)) / peer_trains
+    compile_norms(model)
+    compiled = torch_step(model, partial(packed_backward, attention=COMPILED_ATTENTION))
+    speed_ups["compiled"] = training_rate("ours compiled", compiled) / peer_trains
+    del model, compiled
+    if find_spec("deepspeed"):
+        speed_ups["deepspeed"] = deepspeed_rate() / peer_trains
+    return speed_ups

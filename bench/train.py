@@ -12,10 +12,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 import torch
-import torch.distributed as dist
 from datasets import Dataset
 from peft import LoraConfig
 from transformers import TrainerCallback
@@ -23,7 +21,7 @@ from transformers.trainer_callback import PrinterCallback
 from trl import SFTConfig, SFTTrainer
 
 from bench import public_data
-from bench._timing import MODEL, timed
+from bench._timing import MODEL, lone_worker, timed
 from stepsmith.models.hardware import dtype_for
 from stepsmith.models.loading import load_model, load_renderer
 from stepsmith.models.packing import Row, pack_rows
@@ -52,15 +50,12 @@ def steps_of(per_question: int) -> list[list[Row]]:
     return [rows[at : at + BATCH] for at in range(0, len(rows), BATCH)]
 
 
-def ours(cases: dict[str, list[list[Row]]], folder: Path) -> dict[str, float]:
+def ours(cases: dict[str, list[list[Row]]]) -> dict[str, float]:
     from stepsmith.training.engine import Engine
 
-    with patch.dict(os.environ, RANK="0", LOCAL_RANK="0", WORLD_SIZE="1", GLOO_SOCKET_IFNAME="lo"):
-        dist.init_process_group("gloo", (folder / "meeting").as_uri(), world_size=1, rank=0)
+    with lone_worker("cpu"):
         engine = Engine(STUDENT, TrainSettings(), CPU, 0, 1024)
-        seconds = {name: [timed(engine.step, rows, 1e-4)[0] for rows in steps] for name, steps in cases.items()}
-        dist.destroy_process_group()
-    return {name: sum(times[1:]) for name, times in seconds.items()}
+        return {name: sum([timed(engine.step, rows, 1e-4)[0] for rows in steps][1:]) for name, steps in cases.items()}
 
 
 def theirs(steps: Sequence[Sequence[Row]], folder: Path, settings: dict[str, Any]) -> float:
@@ -114,7 +109,7 @@ def run() -> dict[str, float]:
     cases = {"shared": steps_of(4), "single": steps_of(1)}
     speed_ups = {}
     with TemporaryDirectory() as scratch:
-        mine = ours(cases, Path(scratch))
+        mine = ours(cases)
         print(f"Our peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
         for name, steps in cases.items():
             tokens = sum(len(prompt) + len(response) for rows in steps[1:] for prompt, response in rows)

@@ -10,6 +10,8 @@ import torch.distributed as dist
 from peft import PeftModel, get_peft_model_state_dict
 from safetensors.torch import load_file
 
+from stepsmith.models.loading import load_model
+from stepsmith.models.packing import label_logits, pack_rows
 from stepsmith.models.settings import ModelSettings
 from stepsmith.training.settings import TrainSettings
 from tests.tiny import forked_rows, tiny_model
@@ -17,6 +19,7 @@ from tests.training.plain import LORA, plain_loss, with_adapter
 
 # The last step leaves one of two workers with nothing to do.
 STEPS = [forked_rows(Random(3)), forked_rows(Random(4)), forked_rows(Random(5))[:1]]
+(PACK,) = pack_rows(STEPS[0][:1], 0)
 RATE = 1e-2
 CASES = {
     **{f"zero{zero}": {"zero": zero} for zero in range(4)},
@@ -33,8 +36,17 @@ def work(rank, workers, folder):
     os.environ |= {"DS_ACCELERATOR": "cpu", "GLOO_SOCKET_IFNAME": "lo"}
     torch.set_num_threads(1)
     dist.init_process_group("gloo", (folder / "meeting").as_uri(), world_size=workers, rank=rank)
+    from stepsmith.training import engine as module
     from stepsmith.training.engine import Engine
 
+    held = []
+
+    def load_and_count(*arguments):
+        model = load_model(*arguments)
+        held.append(sum(p.numel() + (p.ds_tensor.numel() if hasattr(p, "ds_id") else 0) for p in model.parameters()))
+        return model
+
+    module.load_model = load_and_count
     student = ModelSettings(model=str(folder / "base"), precision="fp32")
     for name, case in CASES.items():
         settings = TrainSettings(**{"lora": LORA, "pack_tokens": 200, **case})
@@ -49,7 +61,11 @@ def work(rank, workers, folder):
         figures += [engine.step(rows, RATE) for rows in STEPS[1:]]
         figures.append((engine.loss(STEPS[0]),))
         engine.save_weights(folder / name)
+        with torch.no_grad():
+            logits = label_logits(engine.model, PACK, torch.device("cpu"), shared=True)
+        (folder / f"{name}-held-{rank}.json").write_text(json.dumps(held[-1] * workers))
         if rank == 0:
+            torch.save(logits, folder / f"{name}.pt")
             (folder / f"{name}.json").write_text(json.dumps(figures))
 
 
@@ -85,7 +101,17 @@ def test_updates_across_a_checkpoint_equal_plain_torchs(trained, case):
     error = torch.cat([(saved[name] - weight).flatten() for name, weight in state().items()])
     update = torch.cat([(before[name] - weight).flatten() for name, weight in state().items()])
     assert error.norm() < 1e-3 * update.norm()
-    if not full:
-        ids = torch.tensor([STEPS[0][0][0]])
-        reloaded = PeftModel.from_pretrained(tiny_model("mistral"), trained / case)
-        assert torch.allclose(reloaded(input_ids=ids).logits, model(input_ids=ids).logits, atol=2e-3)
+
+
+@pytest.mark.parametrize("case", ["zero0", "zero3"])
+def test_the_saved_adapter_and_its_merger_give_the_engines_logits(trained, case):
+    live = torch.load(trained / f"{case}.pt")
+    reloaded = PeftModel.from_pretrained(tiny_model("mistral"), trained / case)
+    merged = load_model(ModelSettings(model=str(trained / case)), torch.float32)
+    for model in (reloaded, merged):
+        assert (label_logits(model, PACK, model.device, shared=False) - live).norm() < 1e-5 * live.norm()
+
+
+def test_under_zero_3_a_worker_loads_only_its_share_of_the_weights(trained):
+    whole = tiny_model("mistral").num_parameters()
+    assert {json.loads(path.read_text()) for path in trained.glob("zero3-held-*.json")} == {whole}

@@ -4,14 +4,14 @@ A pack lists its tree's tokens depth first, each with its true position. A token
 so its logits are those that it would have in a row of its own.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from stepsmith.models.attention import attend, causal_attention
+from stepsmith.models.attention import SharedAttention, attend, causal_attention
 
 Row = tuple[Sequence[int], Sequence[int]]
 """Prompt ids and response ids."""
@@ -105,12 +105,17 @@ class TreeAttention:
         return torch.cat(indices).to(like.device), masks
 
 
-def label_logits(model: Any, pack: Pack, device: torch.device, shared: bool) -> Tensor:
+PackAttention = Callable[[Pack, torch.device], SharedAttention]
+
+
+def label_logits(
+    model: Any, pack: Pack, device: torch.device, shared: bool, attention: PackAttention = TreeAttention
+) -> Tensor:
     """Logits [labels, vocabulary] at the pack's labelled positions. Unless `shared`, it must hold one row."""
     tokens, positions, sources = (
         torch.tensor(ids, device=device) for ids in (pack.tokens, pack.positions, pack.sources)
     )
-    tree = {"position_ids": positions[None], "shared_attention": TreeAttention(pack, device)} if shared else {}
+    tree = {"position_ids": positions[None], "shared_attention": attention(pack, device)} if shared else {}
     logits = model(input_ids=tokens[None], use_cache=False, logits_to_keep=sources, **tree).logits.squeeze(0)
     # An architecture that ignores `logits_to_keep` returns every position's.
     return logits if shared or len(logits) == len(sources) else logits[sources]

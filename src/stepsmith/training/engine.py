@@ -14,10 +14,11 @@ from transformers.integrations import HfDeepSpeedConfig
 from stepsmith.errors import UserError
 from stepsmith.models.hardware import dtype_for, reuse_freed_memory
 from stepsmith.models.loading import context_length, load_model
-from stepsmith.models.packing import Pack, Row, pack_rows
+from stepsmith.models.packing import Pack, PackAttention, Row, TreeAttention, pack_rows
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sharing import enable_sharing
 from stepsmith.training.batches import divide
+from stepsmith.training.compiled import FlexTreeAttention, compile_norms
 from stepsmith.training.memory import activations_fit
 from stepsmith.training.settings import TrainSettings
 from stepsmith.training.step import fuse_adapters, summed_loss
@@ -94,6 +95,11 @@ class Engine:
         # ZeRO-3 gathers a weight when its own module is called, which the fused product does not do.
         if not dropout and settings.zero < 3:
             fuse_adapters(self.model)
+        if settings.compile:
+            compile_norms(plain)
+        # FlexAttention has no backward pass on a CPU.
+        flex = settings.compile and device.type == "cuda"
+        self._attention: PackAttention = FlexTreeAttention if flex else TreeAttention
         recompute = settings.activation_checkpointing
         if recompute == "auto":
             tight = not activations_fit(plain.config, max(longest_row, settings.pack_tokens), dtype, device)
@@ -114,12 +120,15 @@ class Engine:
         mine = shares[dist.get_rank()]
         return mine + [_IDLE] * (max(map(len, shares)) - len(mine))
 
+    def _summed_loss(self, pack: Pack) -> Tensor:
+        return summed_loss(self._engine, pack, self._device, self.shared, self._attention) * (pack is not _IDLE)
+
     def step(self, rows: Sequence[Row], learning_rate: float) -> tuple[float, float]:
         """Update on the mean loss over all of the rows' labels. Returns that loss and the gradient's norm."""
         labels = sum(len(response) for _, response in rows)
         loss = torch.zeros((), device=self._device)
         for pack in self._my_packs(rows):
-            part = summed_loss(self._engine, pack, self._device, self.shared) * (pack is not _IDLE) / labels
+            part = self._summed_loss(pack) / labels
             # DeepSpeed averages gradients over workers, and these parts are to be summed.
             self._engine.backward(part * dist.get_world_size())
             loss += part.detach()
@@ -131,8 +140,7 @@ class Engine:
     @torch.no_grad()
     def loss(self, rows: Sequence[Row]) -> float:
         self.model.eval()
-        packs = self._my_packs(rows)
-        mine = sum(float(summed_loss(self._engine, p, self._device, self.shared)) * (p is not _IDLE) for p in packs)
+        mine = sum(float(self._summed_loss(pack)) for pack in self._my_packs(rows))
         begin_training(self.model)
         return self.total(mine)[0] / sum(len(response) for _, response in rows)
 

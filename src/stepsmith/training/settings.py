@@ -52,6 +52,8 @@ class TrainSettings(Section):
     """How many times the loss on validation problems' solutions is measured."""
     activation_checkpointing: Literal["auto"] | bool = "auto"
     """`auto` recomputes activations only if they would not fit in memory."""
+    compile: bool = False
+    """Compile the norms and, on a GPU, use FlexAttention. It needs a C++ compiler, and pays back on long runs."""
     workers: PositiveInt = 1
     """Ray Train's workers. They need not divide the batch."""
     gpus_per_worker: Literal["auto", 0, 1] = "auto"

@@ -7,7 +7,7 @@ import torch
 from peft.tuners.lora import Linear as LoraLinear
 from torch import Tensor, nn
 
-from stepsmith.models.packing import Pack, label_logits
+from stepsmith.models.packing import Pack, PackAttention, TreeAttention, label_logits
 
 
 class _CrossEntropy(torch.autograd.Function):
@@ -31,9 +31,11 @@ class _CrossEntropy(torch.autograd.Function):
         return gradient.mul_(outer[0]), None
 
 
-def summed_loss(model: Any, pack: Pack, device: torch.device, shared: bool) -> Tensor:
+def summed_loss(
+    model: Any, pack: Pack, device: torch.device, shared: bool, attention: PackAttention = TreeAttention
+) -> Tensor:
     """Cross-entropy, summed over the pack's labels."""
-    logits = label_logits(model, pack, device, shared)
+    logits = label_logits(model, pack, device, shared, attention)
     return _CrossEntropy.apply(logits, torch.tensor(pack.labels, device=device))
 
 
