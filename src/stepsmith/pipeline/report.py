@@ -81,7 +81,7 @@ def run(workspace: Workspace) -> None:
     write_json(workspace.reports / "metrics.json", metrics)
     for name, rows in plot_rows(outcome, metrics).items():
         write_json(workspace.reports / "plots" / f"{name}.json", rows)
-    write_page(outcome, metrics, workspace.reports / "index.html")
+    write_page(outcome, metrics, costs, workspace.reports / "index.html")
     try:
         _publish(workspace, outcome, metrics, costs)
     except TrackingUnavailable as error:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from stepsmith.models.endpoints.ledger import Spend
 from stepsmith.models.endpoints.settings import EndpointSettings
 from stepsmith.reporting.outcome import Outcome
+from stepsmith.reporting.summary import Rows
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,15 @@ class Costs:
     new: Spend
     """What endpoints have charged under exactly these params. A run that reused everything has nothing."""
 
+    @property
+    def total(self) -> StageCost | None:
+        """None unless every stage was timed here."""
+        timed = [cost for cost in self.stages.values() if cost]
+        if not timed or len(timed) < len(self.stages):
+            return None
+        charged = Spend(sum(cost.charged.tokens for cost in timed), sum(cost.charged.money for cost in timed))
+        return StageCost([seconds for cost in timed for seconds in cost.attempts], charged)
+
 
 def teacher_costs(outcome: Outcome, endpoints: Mapping[str, EndpointSettings]) -> dict[str, TeacherCost]:
     columns = ["teacher", "prompt_tokens", "tokens"]
@@ -51,3 +61,42 @@ def teacher_costs(outcome: Outcome, endpoints: Mapping[str, EndpointSettings]) -
         tokens = row["prompt_tokens_sum"], row["tokens_sum"]
         costs[row["teacher"]] = TeacherCost(row["count_all"], *tokens, endpoint.cost(*tokens) if endpoint else None)
     return costs
+
+
+def _duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+
+
+def _money(amount: float) -> str:
+    return f"{amount:.2g}" if 0 < amount < 0.1 else f"{amount:,.2f}"
+
+
+def _stage_row(stage: str, cost: StageCost | None, note: str = "") -> dict[str, str]:
+    if not cost:
+        return {"stage": stage, "time": "not timed here", "endpoint tokens": "", "charged": "", "": ""}
+    time = "over " * (None in cost.attempts) + _duration(cost.seconds)
+    tokens, money = cost.charged
+    return {"stage": stage, "time": time, "endpoint tokens": f"{tokens:,}", "charged": _money(money), "": note}
+
+
+def stage_rows(costs: Costs) -> Rows:
+    rows = [
+        _stage_row(stage, cost, f"in {len(cost.attempts)} attempts" if cost and len(cost.attempts) > 1 else "")
+        for stage, cost in costs.stages.items()
+    ]
+    return rows + ([_stage_row("all", costs.total)] if costs.total else [])
+
+
+def teacher_rows(costs: Costs) -> Rows:
+    return [
+        {
+            "teacher": name,
+            "traces": f"{cost.traces:,}",
+            "prompt tokens": f"{cost.prompt_tokens:,}" if cost.prompt_tokens else "",
+            "written tokens": f"{cost.tokens:,}" if cost.tokens else "",
+            "price": "" if cost.money is None else _money(cost.money),
+        }
+        for name, cost in costs.teachers.items()
+    ]

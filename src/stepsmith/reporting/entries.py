@@ -14,7 +14,8 @@ from stepsmith.models.rendering import question_text
 from stepsmith.reporting.costs import Costs
 from stepsmith.reporting.metrics import Metrics
 from stepsmith.reporting.outcome import Outcome, by_level, deciding_texts
-from stepsmith.reporting.summary import gate_rows, verdict
+from stepsmith.reporting.summary import gate_rows
+from stepsmith.reporting.verdict import verdict
 from stepsmith.workspace import Workspace
 
 
@@ -109,15 +110,13 @@ def model_entry(evaluation: Evaluation, folder: Path, outcome: Outcome, workspac
 
 
 def _spending(costs: Costs) -> dict[str, Any]:
-    """A stage that was not timed here has no figure, and then neither have the totals."""
-    stages = {name: {"seconds": cost.seconds, **cost.charged._asdict()} for name, cost in costs.stages.items() if cost}
-    numbers: dict[str, Any] = {
-        "stage": stages,
-        "teacher": {n: {k: v for k, v in asdict(t).items() if v is not None} for n, t in costs.teachers.items()},
-    }
-    if stages and all(costs.stages.values()):
-        numbers["spend"] = {unit: sum(s[unit] for s in stages.values()) for unit in ("seconds", "tokens", "money")}
+    """A stage that was not timed here has no figure, and then there is no total."""
+    spent = {f"stage.{name}": cost for name, cost in costs.stages.items()} | {"spend": costs.total}
+    numbers = {name: {"seconds": cost.seconds, **cost.charged._asdict()} for name, cost in spent.items() if cost}
+    if costs.total:
         numbers["spend"] |= {"new_tokens": costs.new.tokens, "new_money": costs.new.money}
+    for name, teacher in costs.teachers.items():
+        numbers[f"teacher.{name}"] = {unit: value for unit, value in asdict(teacher).items() if value is not None}
     return numbers
 
 

@@ -13,7 +13,8 @@ from stepsmith.models.settings import PromptedModel
 from stepsmith.models.sources import record_origin
 from stepsmith.reporting.metrics import Metrics
 from stepsmith.reporting.outcome import Outcome
-from stepsmith.reporting.summary import before_and_after, verdict
+from stepsmith.reporting.summary import before_and_after
+from stepsmith.reporting.verdict import verdict
 from stepsmith.tables import write_table
 
 
@@ -51,7 +52,7 @@ def export_model(student: PromptedModel, outcome: Outcome, metrics: Metrics, fol
         student=student,
         steps=len(outcome.steps),
         verdict=verdict(outcome, metrics),
-        scores=before_and_after(metrics),
+        scores=before_and_after(outcome, metrics),
     )
 
 

@@ -9,13 +9,14 @@ from stepsmith.reporting.outcome import Outcome
 from stepsmith.tasks.shortcuts import shortcut_baselines
 
 Metrics = dict[str, Any]
+SCOPES = {"tasks": "trained", "untrained_levels": "untrained level", "untrained_tasks": "untrained task"}
 
 
-def _scopes(outcome: Outcome) -> dict[str, dict[str, list[int]]]:
+def scopes(outcome: Outcome) -> dict[str, dict[str, list[int]]]:
     """The problems' positions by group, apart for what the student was and was not trained on."""
     trained = set(zip(outcome.kept["task"].to_pylist(), outcome.kept["level"].to_pylist(), strict=True))
     tasks = {task for task, _ in trained}
-    scopes: dict[str, dict[str, list[int]]] = {"tasks": {}, "untrained_levels": {}, "untrained_tasks": {}}
+    found: dict[str, dict[str, list[int]]] = {scope: {} for scope in SCOPES}
     for position, problem in enumerate(outcome.problems):
         if not outcome.student or (problem.task, problem.level) in trained:
             scope, group = "tasks", problem.task
@@ -23,8 +24,8 @@ def _scopes(outcome: Outcome) -> dict[str, dict[str, list[int]]]:
             scope, group = "untrained_levels", f"{problem.task} level {problem.level}"
         else:
             scope, group = "untrained_tasks", problem.task
-        scopes[scope].setdefault(group, []).append(position)
-    return scopes
+        found[scope].setdefault(group, []).append(position)
+    return found
 
 
 def _comparison(outcome: Outcome, model: Evaluation | None, positions: Sequence[int]) -> Metrics:
@@ -40,9 +41,9 @@ def _comparison(outcome: Outcome, model: Evaluation | None, positions: Sequence[
 
 def compute_metrics(outcome: Outcome) -> Metrics:
     """Base, student and gain over the trained tasks' problems, then by task. Transfer stands apart."""
-    scopes = _scopes(outcome)
-    metrics = _comparison(outcome, outcome.student, [at for group in scopes["tasks"].values() for at in group])
-    for scope, groups in scopes.items():
+    found = scopes(outcome)
+    metrics = _comparison(outcome, outcome.student, [at for group in found["tasks"].values() for at in group])
+    for scope, groups in found.items():
         metrics[scope] = {
             name: _comparison(outcome, outcome.student, positions)
             | {"shortcuts": shortcut_baselines([outcome.problems[at] for at in positions])}
@@ -54,10 +55,16 @@ def compute_metrics(outcome: Outcome) -> Metrics:
     return metrics | ({"probes": probes} if probes else {})
 
 
+def groups(metrics: Metrics) -> list[tuple[str, str, Metrics]]:
+    """Each group of problems with its scope and its scores, after their total if there are several."""
+    total = [("all trained tasks", "trained", metrics)] if len(metrics["tasks"]) > 1 else []
+    return total + [(name, label, entry) for scope, label in SCOPES.items() for name, entry in metrics[scope].items()]
+
+
 def plot_rows(outcome: Outcome, metrics: Metrics) -> dict[str, list[dict[str, Any]]]:
     accuracy = [
         {"scored": f"{name}: {model}", "accuracy": entry[model]["accuracy"]}
-        for scope in ("tasks", "untrained_levels", "untrained_tasks")
+        for scope in SCOPES
         for name, entry in metrics[scope].items()
         for model in ("base", "student")
         if "accuracy" in entry.get(model, {})

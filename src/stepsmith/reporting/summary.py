@@ -1,4 +1,4 @@
-"""A run's findings in words and rows, for the terminal and the page alike."""
+"""A run's findings as rows of text, for the terminal, the page and the flows alike."""
 
 from collections import Counter
 from pathlib import Path
@@ -10,49 +10,25 @@ import pyarrow as pa
 
 from stepsmith.cleaning import clean
 from stepsmith.evaluation.comparison import as_text, leaderboard_rows, percent, points
-from stepsmith.reporting.metrics import Metrics
+from stepsmith.reporting.metrics import Metrics, groups
 from stepsmith.reporting.outcome import Outcome
+from stepsmith.reporting.verdict import verdict
 from stepsmith.workspace import Workspace
 
 Rows = list[dict[str, str]]
-_SCOPES = {"tasks": "trained", "untrained_levels": "untrained level", "untrained_tasks": "untrained task"}
-
-
-def verdict(outcome: Outcome, metrics: Metrics) -> str:
-    split, baseline = outcome.params["evaluate"]["split"], outcome.references[0].name
-    if not outcome.student:
-        return f"Nothing was trained. Differences are paired, and measured from {baseline}."
-    if "gain" not in metrics:
-        return f"No {split} problem comes from a trained task and level, so there is no overall gain to give."
-    change = metrics["gain"]
-    finding = (
-        "is better than" if change["low"] > 0 else "is worse than" if change["high"] < 0 else "cannot be told from"
-    )
-    return (
-        f"The student {finding} {'the base' if baseline == 'base' else baseline}: "
-        f"{metrics['student']['accuracy']:.1%} against {metrics['base']['accuracy']:.1%} on "
-        f"{metrics['student']['problems']:,} {split} problems of the trained tasks, a change of "
-        f"{100 * change['mean']:+.1f} points (95% interval {100 * change['low']:+.1f} to {100 * change['high']:+.1f})."
-    )
-
-
-def groups(metrics: Metrics) -> list[tuple[str, str, Metrics]]:
-    """Each group of problems with its scope and its scores, after their total if there are several."""
-    total = [("all trained tasks", "trained", metrics)] if len(metrics["tasks"]) > 1 else []
-    return total + [(name, label, entry) for scope, label in _SCOPES.items() for name, entry in metrics[scope].items()]
 
 
 def _share(value: float | None) -> str:
     return "" if value is None else f"{100 * value:.0f}"
 
 
-def before_and_after(metrics: Metrics) -> Rows:
+def before_and_after(outcome: Outcome, metrics: Metrics) -> Rows:
     return [
         {
             "problems": name,
             "scope": scope,
             "n": str(entry["base"]["problems"] - entry["base"]["not_run"]),
-            "base %": percent(entry["base"]),
+            f"{outcome.references[0].name} %": percent(entry["base"]),
             "student %": percent(entry["student"]),
             "gain": points(entry.get("gain")),
             "shortcut %": _share(max(entry.get("shortcuts", {}).values(), default=None)),
@@ -92,7 +68,7 @@ def probe_rows(outcome: Outcome) -> Rows:
 def tables(outcome: Outcome, metrics: Metrics) -> dict[str, Rows]:
     """The tables of scores that this run has, by title."""
     found = {
-        "Before and after": before_and_after(metrics) if outcome.student else [],
+        "Before and after": before_and_after(outcome, metrics) if outcome.student else [],
         "Leaderboard": leaderboard_rows(metrics.get("leaderboard", {})),
         "Probes": probe_rows(outcome),
         "Probes as padded text": [

@@ -1,0 +1,212 @@
+import json
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from html import unescape
+from html.parser import HTMLParser
+
+import pyarrow as pa
+import pytest
+
+from stepsmith.pipeline.report import read_costs, read_outcome
+from stepsmith.pipeline.timing import timed
+from stepsmith.reporting.cases import shelves
+from stepsmith.reporting.metrics import compute_metrics
+from stepsmith.reporting.page import write_page
+from stepsmith.reporting.sections import teacher_yield
+from stepsmith.reporting.summary import funnel, gate_rows
+from stepsmith.reporting.verdict import cautions, verdict
+from tests.pipeline.conftest import run_stages
+from tests.reporting.conftest import HOSTILE, derive
+
+
+class Page(HTMLParser):
+    def __init__(self, workspace, outcome=None):
+        super().__init__()
+        outcome = outcome or read_outcome(workspace)
+        self.path, self.tags, self.text = workspace.reports / "index.html", [], ""
+        write_page(outcome, compute_metrics(outcome), read_costs(workspace, outcome), self.path)
+        self.feed(self.path.read_text())
+        self.sections = [attributes["id"] for tag, attributes in self.tags if tag == "section"]
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def scored(evaluation, *correct):
+    scores = [score | {"correct": right} for score, right in zip(evaluation.scores, correct, strict=True)]
+    return replace(evaluation, scores=scores)
+
+
+def with_columns(table, **columns):
+    for name, values in columns.items():
+        table = table.set_column(table.column_names.index(name), name, pa.array(values))
+    return table
+
+
+@pytest.fixture
+def outcome(run):
+    """Of three trained problems the student gains two and loses one, and it fails the two of the next level."""
+    found = read_outcome(run)
+    base = scored(found.references[0], False, False, True, False, False)
+    student = scored(found.student, True, True, False, False, False)
+    return replace(found, references=[base, *found.references[1:]], student=student)
+
+
+def test_the_page_has_every_section_and_loads_nothing(run, outcome):
+    page = Page(run, outcome)
+    assert page.sections == ["scores", "levels", "probes", "loss", "funnel", "yield", "gates", "costs", "browser"]
+    assert "The student cannot be told from the base: 66.7% against 33.3% on 3 test problems" in page.text
+    assert [attributes["title"] for _, attributes in page.tags if "title" in attributes] == [
+        "base",
+        "remote",
+        "student",
+    ] * 2
+    links = {attributes[name] for _, attributes in page.tags for name in ("href", "src") if name in attributes}
+    assert {link for link in links if not link.startswith("#")} == {"data:,", "gates/index.html"}
+    assert {shelf.kind: shelf.total for shelf in shelves(outcome)} == {
+        "gained": 2,
+        "lost": 1,
+        "still wrong": 2,
+        "rejected": 4,
+    }
+
+
+def test_hostile_text_stays_text_wherever_it_stands(run, outcome):
+    plain = [tag for tag, _ in Page(run, outcome).tags]
+    texts = [HOSTILE] * outcome.rejected.num_rows
+    hostile = replace(
+        outcome,
+        problems=[replace(problem, question=HOSTILE, answer=HOSTILE) for problem in outcome.problems],
+        student=replace(outcome.student, responses=[replace(r, text=HOSTILE) for r in outcome.student.responses]),
+        rejected=with_columns(outcome.rejected, problem_id=texts, question=texts, detail=texts, teacher=texts),
+        gates=[gate | {"observed": HOSTILE} for gate in outcome.gates],
+    )
+    page = Page(run, hostile)
+    assert [tag for tag, _ in page.tags] == plain
+    assert (plain.count("script"), plain.count("img")) == (1, 0)
+    assert not [name for _, attributes in page.tags for name in attributes if name.startswith("on")]
+    assert HOSTILE in page.text
+
+
+def test_of_200000_rejected_traces_it_keeps_the_rare_ones_and_says_where_the_rest_are(run, outcome):
+    many = outcome.rejected.take([0] * 200_000)
+    reasons = ["wrong_answer"] * 200_000
+    reasons[77_777] = "looping"
+    page = Page(run, replace(outcome, rejected=with_columns(many, reason=reasons)))
+    assert re.search(r"500 of the 200,000 rejected\s+traces.*data/cleaned/rejected\.parquet", page.text, re.DOTALL)
+    assert "looping" in [attributes.get("data-reason") for _, attributes in page.tags]
+    assert "199,999" in page.text
+    assert page.path.stat().st_size < 1_500_000
+
+
+def test_long_traces_are_left_out_rather_than_cut(outcome):
+    long = ["word " * 200_000] * outcome.rejected.num_rows
+    *_, shelf = shelves(replace(outcome, rejected=with_columns(outcome.rejected, text=long)))
+    assert [case.texts[0].text for case in shelf.cases] == long[:2]
+    assert shelf.total == 4
+
+
+def test_a_benchmark_names_its_leader_and_shows_where_models_differ(run, outcome):
+    base, remote = outcome.references
+    benchmark = replace(
+        outcome, references=[base, scored(remote, True, True, True, False, False)], student=None, steps=[]
+    )
+    page = Page(run, benchmark)
+    assert "Nothing was trained: remote leads with 60.0% on 5 test problems, +40.0 points" in page.text
+    assert "loss" not in page.sections
+    assert [(shelf.kind, shelf.total) for shelf in shelves(benchmark)][:3] == [
+        ("disputed", 2),
+        ("wrong", 2),
+        ("right", 1),
+    ]
+
+
+@pytest.mark.parametrize("trained", [True, False])
+def test_probes_alone_have_a_verdict_and_a_page(run, outcome, trained):
+    base, student = (replace(model, scores=[], responses=[]) for model in (outcome.references[0], outcome.student))
+    empty = {"problems": [], "kept": outcome.kept[:0], "rejected": outcome.rejected[:0]}
+    probes = replace(outcome, references=[base], student=student if trained else None, steps=[], **empty)
+    assert "more bits than a blind guess on 0 of the" in verdict(probes, compute_metrics(probes))
+    assert Page(run, probes).sections == ["probes", "gates", "costs"]
+
+
+def test_cautions_name_what_the_verdict_hides(outcome):
+    notes = cautions(outcome, compute_metrics(outcome))
+    assert "The student does not clearly beat a shortcut on probe-arith." in notes
+    assert "No clear gain carries over to the untrained probe-arith level 2." in notes
+
+
+def test_yield_tells_faults_from_repeats_in_each_band(outcome):
+    reasons = ["duplicate", "wrong_answer", "looping", "looping"]
+    rejected = with_columns(outcome.rejected, temperature=[0.0, 0.1, 0.7, 0.8], reason=reasons)
+    rows = teacher_yield(replace(outcome, rejected=rejected)).rows
+    assert [(r["temperature"], r["sound %"][:4], r["kept %"][:3], r["commonest fault"]) for r in rows] == [
+        ("0.00 to 0.20", "50.0", "0.0", "wrong_answer"),
+        ("0.60 to 0.80", "0.0 ", "0.0", "looping"),
+    ]
+    assert [*funnel(outcome.kept, rejected)[0].values()] == ["hired", "looping", "2", "50.0"]
+
+
+def test_a_gate_that_was_not_met_comes_first(outcome):
+    *passed, last = [gate | {"passed": True} for gate in outcome.gates]
+    first = gate_rows([*passed, last | {"passed": False, "enforced": True}])[0]
+    assert (first["gate"], first["result"]) == (last["name"], "failed")
+
+
+def test_a_cached_stage_keeps_its_time_and_one_from_elsewhere_says_so(run, outcome):
+    original = read_costs(run, outcome).stages
+    with timed("teach", run):
+        pass
+    arm = derive("arm", {})
+    (arm.student / "prompt_format.json").write_text("{}")
+    assert read_costs(arm, outcome).stages == original | {"evaluate_student": None}
+    assert read_costs(arm, outcome).total is None
+    assert Page(arm).text.count("not timed here") == 1
+
+
+def test_interrupted_attempts_count_and_times_leave_the_metrics_alone(run, outcome):
+    run_stages("report")
+    metrics = (run.reports / "metrics.json").read_bytes()
+    shutil.rmtree(".cache/times")
+    with pytest.raises(KeyboardInterrupt), timed("teach", run):
+        raise KeyboardInterrupt
+    assert read_costs(run, outcome).stages["teach"] is None
+    with timed("teach", run):
+        pass
+    run_stages("report")
+    assert "in 2 attempts" in (run.reports / "index.html").read_text()
+    assert (run.reports / "metrics.json").read_bytes() == metrics
+
+
+_USER = """<script>
+const seen = [];
+for (const [selector, value] of [["[name=kind]", "gained"], ["[name=kind]", "rejected"], ["[name=level]", "2"],
+                                 ["[name=kind]", ""], ["[name=level]", ""], ["#words", "FINAL ANSWER : 123456"],
+                                 ["#words", "no such words"]]) {
+  const control = document.querySelector(selector);
+  control.value = value;
+  control.dispatchEvent(new Event("input"));
+  seen.push([...document.querySelectorAll("#cases > details")].filter(item => item.checkVisibility()).length);
+}
+onload = () => document.body.textContent = JSON.stringify([seen, document.title]);
+</script>"""
+
+
+@pytest.mark.slow
+def test_in_a_browser_the_filters_work_and_no_model_text_runs(run, outcome, tmp_path):
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed")
+    page = tmp_path / "used.html"
+    page.write_text(Page(run, replace(outcome, references=outcome.references[:1])).path.read_text() + _USER)
+    quiet = ["background-networking", "component-update", "gpu", "quic", "sync"]
+    options = ["--headless", "--no-sandbox", "--no-first-run", *(f"--disable-{name}" for name in quiet)]
+    command = ["chromium", *options, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", page.as_uri()]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    seen, title = json.loads(unescape(re.search(r"<body>(.*)</body>", shown)[1]))
+    assert seen == [2, 4, 0, 2, 9, 4, 0]
+    assert title.startswith("Stepsmith report")
