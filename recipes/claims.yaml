@@ -11,7 +11,7 @@ teachers:
     max_tokens: 160
 
 clean:
-  max_per_task: 80
+  max_per_task: 64 # Every case has at least this many to choose from.
 
 student:
   model: HuggingFaceTB/SmolLM2-135M-Instruct

@@ -13,6 +13,7 @@ from stepsmith.params import Params, load_params
 from stepsmith.pipeline import inputs
 from stepsmith.pipeline.code import stage_digest
 from stepsmith.pipeline.responses import restore_responses
+from stepsmith.tasks.files.pinning import pin_datasets
 from stepsmith.teaching.settings import ModelTeacher
 from stepsmith.workspace import Workspace
 
@@ -20,16 +21,18 @@ StageInputs = TypeVar("StageInputs", bound=inputs.Inputs)
 
 
 def _pinned(params: Params) -> Params:
-    """The params with every model's revision filled in."""
+    """The params with every model's and hub dataset's revision filled in."""
     models = {}
     for key, model in params.models().items():
         try:
             models[key] = pin(model)
         except UserError as error:
-            raise UserError(f"{key}.model: {error}") from error
+            raise type(error)(f"{key}.model: {error}") from error
     references = {name: models[f"evaluate.references.{name}"] for name in params.evaluate.references}
     return params.model_copy(
         update={
+            "tasks": pin_datasets("tasks", params.tasks),
+            "probes": pin_datasets("probes", params.probes),
             "student": models["student"],
             "teachers": {name: models.get(f"teachers.{name}", teacher) for name, teacher in params.teachers.items()},
             "evaluate": params.evaluate.model_copy(update={"references": references}),

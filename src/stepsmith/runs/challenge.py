@@ -10,6 +10,7 @@ from stepsmith.evaluation.promotion import Decision, decide
 from stepsmith.evaluation.results import read_evaluation
 from stepsmith.hashing import digest_path
 from stepsmith.params import load_params
+from stepsmith.pipeline.finished import require_finished
 from stepsmith.pipeline.report import publish_run
 from stepsmith.records import Problem
 from stepsmith.runs.derive import derive
@@ -22,7 +23,7 @@ _DECISION = "decision.json"
 
 
 def champion_of(parent: Workspace) -> Workspace | None:
-    return registry.fetch("champion", parent, load_params(parent.params).tracking)
+    return registry.fetch(registry.CHAMPION, parent, load_params(parent.params).tracking)
 
 
 def _used(parent: Workspace, trial: Workspace) -> set[str]:
@@ -63,6 +64,7 @@ def challenge(parent: Workspace, challenger: Workspace, run: Runner) -> Decision
     """
     if not any(challenger.student.glob("*.json")):
         raise UserError(f"{challenger.student} holds no student to promote")
+    require_finished(challenger)
     champion, key = champion_of(parent), digest_path(challenger.student)
     if champion and digest_path(champion.student) == key:
         return Decision(False, "This student is the champion already.")

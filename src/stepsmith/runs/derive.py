@@ -28,7 +28,8 @@ def _anchored(value: Any, root: Path) -> Any:
         return {key: _anchored(item, root) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_anchored(item, root) for item in value]
-    outside = isinstance(value, str) and os.path.normpath(value).split(os.sep)[0] == os.pardir  # noqa: PTH206
+    # `Path.exists` raises on a text that is too long for a path, such as a prompt.
+    outside = isinstance(value, str) and Path(value).parts[:1] == ("..",) and os.path.exists(root / value)  # noqa: PTH110
     return str((root / value).resolve()) if outside else value
 
 

@@ -1,0 +1,89 @@
+"""A tiny model on a task that it can learn: to name its level."""
+
+from contextlib import chdir
+
+import pytest
+
+from stepsmith.hashing import digest_path
+from stepsmith.runs.challenge import challenge, champion_of
+from stepsmith.runs.improve import improve, to_practise
+from stepsmith.tables import read_table
+from stepsmith.workspace import Workspace
+from tests.pipeline.conftest import STAGES, edit_params, run_stages
+
+TASK = """
+from stepsmith.tasks.task import Draw, Task, worked
+
+WORDS = ["ant", "whale"]
+
+def draw(rng, level):
+    question = " ".join([str(rng.randrange(10**4)), *[WORDS[level - 1]] * 12])
+    return Draw(question, str(level), question)
+
+def solve(question):
+    level = str(1 + WORDS.index(question.split()[-1]))
+    return worked("An animal is named.", ["Look it up."], "That is its number.", level)
+
+TASK = Task(name="animals", summary="Name an animal's number", kind="number", levels=(1, 2), draw=draw, solve=solve)
+"""
+
+
+def test_a_level_is_practised_if_it_is_weak_and_within_reach():
+    accuracies = {("a", 1): 0.9, ("a", 2): 0.0, ("b", 1): 0.3, ("b", 2): 0.0, ("c", 1): 0.0, ("c", 2): 0.1}
+    assert to_practise(accuracies, mastered=0.8) == {("a", 2), ("b", 1), ("c", 2)}
+
+
+class Runner:
+    """Runs each stage once, in this process, and crashes the first time that it has finished `crash_after`."""
+
+    def __init__(self, crash_after):
+        self.finished, self.crash_after = [], crash_after
+
+    def __call__(self, workspace, stage):
+        if workspace.root not in self.finished:
+            with chdir(workspace.root):
+                run_stages(*(STAGES if stage == "report" else ["resolve", "generate", stage]))
+            self.finished.append(workspace.root)
+            if workspace.root.name.endswith(self.crash_after):
+                raise KeyboardInterrupt
+
+
+@pytest.mark.slow
+def test_a_round_climbs_a_level_across_a_crash_and_a_worse_challenger_is_refused(
+    workspace, tiny_params, cli, monkeypatch
+):
+    monkeypatch.chdir(workspace)
+    (workspace / "animals.py").write_text(TASK)
+    (workspace / "params.yaml").unlink()
+    edit_params(workspace, **tiny_params | {"tasks": {"animals": {"code": "animals.py", "train": 48, "test": 2}}})
+    edit_params(
+        workspace,
+        student={"instruction": "", "template": "plain"},
+        train={"objective": "answers", "lora": {"rank": 16}, "learning_rate": 0.02, "epochs": 8, "batch_size": 8},
+        evaluate={"temperature": 0, "max_tokens": 10},
+        improve={"rounds": 2, "survey": 4, "problems": 48, "samples": 1, "replay": 40, "validation": 12, "test": 12},
+    )
+    parent, run = Workspace(), Runner(crash_after="round-1")
+    with pytest.raises(KeyboardInterrupt):
+        improve(parent, run)
+    assert digest_path(champion_of(parent).student) == digest_path(parent.student)
+
+    findings = improve(parent, run)
+    (round_,), test = findings.tables.values()
+    assert round_["levels practised (champion's score)"] == "animals 2 (0%)"
+    assert findings.verdict.startswith("1 of 1 challengers became champion. No level is left")
+    assert [(row["level"], row["before %"][:3], row["after %"][:3]) for row in test] == [
+        ("1", "100", "100"),
+        ("2", "0.0", "100"),
+    ]
+    champion = champion_of(parent)
+    kept = read_table(champion.kept).group_by(["level", "teacher"]).aggregate([([], "count_all")])
+    assert sorted(zip(*kept.to_pydict().values(), strict=True)) == [(1, "solver", 40), (2, "solver", 48)]
+
+    # The first student knows only the first level.
+    decision = challenge(parent, parent, run)
+    assert not decision.promoted
+    assert "animals clearly worsened" in decision.reason
+    assert champion_of(parent) == champion
+    assert challenge(parent, parent, run=None) == decision
+    assert "champion already" in cli("promote", f"runs/{findings.folder.name}-round-1").stdout
