@@ -1,69 +1,36 @@
 """The pipeline as a Prefect flow, with one task for each stage of dvc.yaml: `python flows/pipeline.py`."""
 
-import os
-import signal
-import subprocess
-import sys
-from contextlib import suppress
-from graphlib import TopologicalSorter
-from pathlib import Path
+from here import WORKSPACE
 
-from stepsmith import environment
+# isort: split
+from prefect.states import Completed, State
 
-ROOT = Path(__file__).resolve().parent.parent
-
-# Prefect reads its settings as it is imported.
-environment.apply()
-os.environ.setdefault("PREFECT_HOME", str(ROOT / ".cache/prefect"))
-
-from dvc.repo import Repo  # noqa: E402
-from filelock import FileLock  # noqa: E402
-from prefect import State, flow, get_run_logger, task  # noqa: E402
+from stepsmith.runs.challenge import challenge
+from stepsmith.runs.derive import derive
+from stepsmith.runs.overrides import parse_overrides
+from stepsmith.ui.flows import main, plain_flow, run_name, turn
+from stepsmith.ui.pages import verdict_of
 
 
-def stage_graph(root: Path) -> dict[str, list[str]]:
-    """Each stage with those that it needs, in an order that runs them first."""
-    with Repo(str(root)) as repo:
-        needs = {stage.name: [needed.name for needed in repo.index.graph[stage]] for stage in repo.index.stages}
-    return {name: needs[name] for name in TopologicalSorter(needs).static_order()}
+@plain_flow
+def pipeline(overrides: list[str] = [], promote: bool = False, push: bool = False) -> State:  # noqa: B006
+    """Generate, teach, clean, gate, train, evaluate and report. Only what has changed runs again.
 
-
-@task(task_run_name="{name}")
-def run_stage(root: Path, name: str) -> None:
-    """Have DVC bring one stage up to date, with its output as the task's log."""
-    command = [sys.executable, "-m", "dvc", "repro", "--single-item", name]
-    environ = {**os.environ, "PYTHONUNBUFFERED": "1", "TQDM_MININTERVAL": "15"}
-    # Ending DVC alone would leave the stage running, so they get a process group.
-    with subprocess.Popen(
-        command,
-        cwd=root,
-        env=environ,
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        process_group=0,
-    ) as process:
-        try:
-            for line in filter(str.strip, process.stdout or ()):
-                get_run_logger().info("%s", line.rstrip())
-        except BaseException:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGINT)
-            raise
-    if process.returncode:
-        raise RuntimeError(f"Stage {name} failed; its log says why.")
-
-
-@flow(name="pipeline")
-def pipeline(root: Path = ROOT) -> None:
-    """Run the stages one at a time, since each uses the whole machine. Overlapping runs queue."""
-    with FileLock(root / ".cache/pipeline.lock"):
-        states: dict[str, State[None]] = {}
-        for name, needs in stage_graph(root).items():
-            upstream = [states[needed] for needed in needs]
-            states[name] = run_stage(root=root, name=name, wait_for=upstream, return_state=True)
-            states[name].result()
+    Args:
+        overrides: Changes to params.yaml for this run alone, one an item, as train.learning_rate=1e-3.
+            The run then gets a folder of its own under runs/.
+        promote: Make the student champion if it beats the present one on fresh validation problems.
+        push: Send the outputs and the response cache to the DVC remote.
+    """
+    changes = parse_overrides(overrides)
+    with turn(WORKSPACE, push) as run:
+        workspace = derive(WORKSPACE, run_name(), changes, ", ".join(overrides)) if changes else WORKSPACE
+        run(workspace, "report")
+        findings = [verdict_of(workspace)]
+        if promote:
+            findings.append(challenge(WORKSPACE, workspace, run).reason)
+    return Completed(message=" ".join(findings))
 
 
 if __name__ == "__main__":
-    pipeline()
+    main(pipeline)

@@ -1,0 +1,13 @@
+"""The flows that `stepsmith ui` serves. Add one of your own to the list."""
+
+from here import WORKSPACE
+
+# isort: split
+from improve import improve
+from pipeline import pipeline
+from sweep import sweep
+
+from stepsmith.ui.deployments import serve
+
+if __name__ == "__main__":
+    serve(WORKSPACE, [pipeline, sweep, improve])

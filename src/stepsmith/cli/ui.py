@@ -1,0 +1,23 @@
+"""`stepsmith ui`."""
+
+import click
+
+from stepsmith.ui import MLFLOW_PORT, MLFLOW_PORT_VARIABLE, PREFECT_PORT
+
+_PORT = click.IntRange(1, 65535)
+
+
+@click.command()
+@click.option("--prefect-port", type=_PORT, metavar="PORT", default=PREFECT_PORT, show_default=True)
+@click.option(
+    "--mlflow-port", type=_PORT, metavar="PORT", default=MLFLOW_PORT, show_default=True, envvar=MLFLOW_PORT_VARIABLE
+)
+def command(prefect_port: int, mlflow_port: int) -> None:
+    """Serve Prefect, MLflow and this workspace's flows until Ctrl-C.
+
+    Both servers listen on 127.0.0.1. Set PREFECT_API_URL or MLFLOW_TRACKING_URI to use a team's server instead.
+    """
+    from stepsmith.ui.servers import serve
+    from stepsmith.workspace import Workspace
+
+    serve(Workspace(), prefect_port, mlflow_port)

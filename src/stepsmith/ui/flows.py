@@ -1,0 +1,107 @@
+"""What the flows have in common: waiting their turn, running stages as tasks, sharing, and failing plainly."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC
+from functools import wraps
+from typing import Any, ParamSpec
+
+from prefect import Flow, State, flow
+from prefect.runtime import flow_run
+
+from stepsmith import remote
+from stepsmith.errors import UserError
+from stepsmith.runs.repro import Runner, queued
+from stepsmith.ui.pages import show_data, show_scores
+from stepsmith.ui.processes import interrupt_on_hangup
+from stepsmith.ui.stages import failure, retried_task, stage, stage_graph
+from stepsmith.workspace import Workspace
+
+Parameters = ParamSpec("Parameters")
+
+
+def _plainly(work: Callable[Parameters, Any]) -> Callable[Parameters, Any]:
+    @wraps(work)
+    def attempt(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+        try:
+            return work(*args, **kwargs)
+        except UserError as error:
+            return failure(error)
+
+    return attempt
+
+
+def plain_flow(work: Callable[Parameters, State[Any]]) -> Flow[Parameters, Any]:
+    """Prefect's `flow`, in which prints are logged and a user's mistake is one message."""
+    return flow(_plainly(work), log_prints=True)
+
+
+def main(started: Flow[..., Any]) -> None:
+    """Run a flow as a program, with its default parameters."""
+    interrupt_on_hangup()
+    try:
+        state = started(return_state=True)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    if not state.is_completed():
+        sys.exit(f"Error: {state.message}")
+
+
+def run_name() -> str:
+    """A folder's name for this flow run. A retry from the UI gets the same one, and so goes on where it stopped."""
+    return f"{flow_run.scheduled_start_time.astimezone(UTC):%Y%m%d-%H%M}-{flow_run.id[-6:]}"
+
+
+def _require(state: State[Any]) -> None:
+    if not state.is_completed():
+        raise UserError(state.message)
+
+
+def _share(name: str, work: Callable[..., None], *workspaces: Workspace) -> State[Any]:
+    return retried_task(_plainly(work)).with_options(task_run_name=name)(*workspaces, return_state=True)
+
+
+def _run_stages(workspace: Workspace, target: str, label: str) -> None:
+    states: dict[str, State[Any]] = {}
+    for name, needs in stage_graph(workspace, target).items():
+        upstream = [states[needed] for needed in needs]
+        named = stage.with_options(task_run_name=name + label)
+        states[name] = named(workspace, name, wait_for=upstream, return_state=True)
+        # DVC deletes a stage's outputs before it runs, so a verdict that is there is this run's.
+        if name == "validate" and workspace.verdict.is_file():
+            show_data(workspace)
+        _require(states[name])
+    if target == "report":
+        show_scores(workspace)
+
+
+@contextmanager
+def turn(parent: Workspace, push: bool) -> Iterator[Runner]:
+    """Wait for the workspace's other runs, then give a Runner whose stages are tasks of the current flow.
+
+    With `push`, colleagues' responses are fetched first, and each run is pushed as it ends, even if it failed.
+    A push that fails does not hold up the work; it fails the flow at the end.
+    """
+    pushes = []
+
+    def run(workspace: Workspace, target: str) -> None:
+        label = "" if workspace == parent else f" ({workspace.root.name})"
+        failed = None
+        try:
+            _run_stages(workspace, target, label)
+        except UserError as error:
+            failed = error
+        if push:
+            pushes.append(_share(f"push{label}", remote.push, parent, workspace))
+        if failed:
+            raise failed
+
+    if push:
+        remote.require(parent)
+    with queued(parent):
+        if push:
+            _require(_share("pull responses", remote.pull_responses, parent))
+        yield run
+    for state in pushes:
+        _require(state)
