@@ -14,6 +14,11 @@ SECTIONS = ("Breakdown", "Steps", "Solution")
 SECTIONED_STYLES = frozenset({"solver", "steps", "tree"})
 
 
+def closing_line(answer: str) -> str:
+    """How a trace ends. A grid of several rows starts on its own line."""
+    return FINAL_ANSWER + ("\n" if "\n" in answer else " ") + answer
+
+
 @dataclass(frozen=True, slots=True)
 class Choice:
     label: str

@@ -11,9 +11,9 @@ from stepsmith.answers.voting import still_needed, vote
 from stepsmith.errors import UserError
 from stepsmith.evaluation.settings import Contestant
 from stepsmith.hashing import seed_of
-from stepsmith.models.rendering import closing_line, conversation, known_solution
+from stepsmith.models.rendering import conversation, known_solution
 from stepsmith.models.sampling import Backlog, Request, Sampler, Stop
-from stepsmith.records import Problem, Response
+from stepsmith.records import Problem, Response, closing_line
 
 Shots = list[tuple[Problem, str]]
 
@@ -25,7 +25,7 @@ def shots_for(problems: Sequence[Problem], examples: Sequence[Problem], count: i
         mine = [example for example in examples if example.task == task][:count]
         if len(mine) < count:
             raise UserError(f"{count} shots are asked for, and task {task} has {len(mine)} worked examples")
-        shots[task] = [(example, known_solution(example) or closing_line(example)) for example in mine]
+        shots[task] = [(example, known_solution(example) or closing_line(example.answer)) for example in mine]
     return shots
 
 

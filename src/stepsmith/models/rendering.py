@@ -10,7 +10,7 @@ from jinja2 import TemplateError
 
 from stepsmith.errors import UserError
 from stepsmith.models.sampling import Message
-from stepsmith.records import FINAL_ANSWER, Problem
+from stepsmith.records import Problem
 
 PLAIN_TEMPLATE = (
     "{{ bos_token or '' }}{% for message in messages %}"
@@ -27,10 +27,6 @@ _ASKS_DATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 def question_text(problem: Problem) -> str:
     return "\n".join([problem.question, *(f"{c.label}. {c.text}" for c in problem.choices)])
-
-
-def closing_line(problem: Problem) -> str:
-    return FINAL_ANSWER + ("\n" if "\n" in problem.answer else " ") + problem.answer
 
 
 def known_solution(problem: Problem) -> str | None:

@@ -8,11 +8,11 @@ import pyarrow as pa
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
 from stepsmith.models.loading import load_renderer
-from stepsmith.models.rendering import Renderer, closing_line, conversation, known_solution
+from stepsmith.models.rendering import Renderer, conversation, known_solution
 from stepsmith.models.settings import PromptedModel
 from stepsmith.models.sources import lineage, record_origin
 from stepsmith.pipeline.inputs import Runtime, TrainInputs
-from stepsmith.records import Choice, Problem
+from stepsmith.records import Choice, Problem, closing_line
 from stepsmith.tables import read_json, read_records, read_table, write_json
 from stepsmith.tasks.probes.rows import answer_spans
 from stepsmith.training.course import Course, row_table
@@ -23,6 +23,7 @@ from stepsmith.workspace import Workspace
 
 def kept_traces(workspace: Workspace) -> list[tuple[Problem, str]]:
     """The rows just as the gates saw them, each with its own copy of the question."""
+    # The gates' own reader imports the grader, a change to which would then train again on the same rows.
     columns = ["problem_id", "task", "level", "question", "answer", "kind", "fingerprint", "choices", "text"]
     traces = []
     for row in read_table(workspace.kept, columns).to_pylist():
@@ -39,7 +40,8 @@ def _rows(
     renderer: Renderer,
 ) -> pa.Table:
     prompts = renderer.prompt_ids([conversation(p, student.instruction, student.system) for p, _ in traces])
-    responses = renderer.response_ids([text if objective == "traces" else closing_line(p) for p, text in traces])
+    texts = [text if objective == "traces" else closing_line(problem.answer) for problem, text in traces]
+    responses = renderer.response_ids(texts)
     questions = [problem.id for problem, _ in traces] + probes["id"].to_pylist()
     return row_table(questions, [*zip(prompts, responses, strict=True), *answer_spans(probes)])
 

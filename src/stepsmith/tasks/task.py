@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import TypeVar
 
-from stepsmith.records import FINAL_ANSWER, Kind
+from stepsmith.records import Kind, closing_line
 
 Answer = TypeVar("Answer")
 
@@ -57,9 +57,8 @@ class Task:
 
 
 def worked(breakdown: str, steps: Iterable[str], solution: str, answer: str) -> Solution:
-    """A solution in Breakdown, Steps, Solution form. A grid of several rows starts on its own line."""
-    closing = FINAL_ANSWER + ("\n" if "\n" in answer else " ") + answer
-    lines = [f"Breakdown: {breakdown}", "Steps:", *steps, f"Solution: {solution}", closing]
+    """A solution in Breakdown, Steps, Solution form."""
+    lines = [f"Breakdown: {breakdown}", "Steps:", *steps, f"Solution: {solution}", closing_line(answer)]
     return Solution(answer, "\n".join(lines))
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from stepsmith.hashing import fraction_of, seed_of
-from stepsmith.models.rendering import closing_line, conversation, known_solution
+from stepsmith.models.rendering import conversation, known_solution
 from stepsmith.models.sampling import Message, Request, Stop
 from stepsmith.records import FINAL_ANSWER, Problem
 from stepsmith.tasks.task import worked
@@ -25,7 +25,7 @@ def worked_example(problem: Problem) -> str:
     """A known solution in the skeleton's form, since a model follows its examples over its instructions."""
     if problem.solution:
         return problem.solution
-    steps = (known_solution(problem) or closing_line(problem)).partition(FINAL_ANSWER)[0].strip()
+    steps = (known_solution(problem) or "").partition(FINAL_ANSWER)[0].strip()
     asked = re.split(r"(?<=[.!?])\s+", problem.question.strip())[-1]
     return worked(f"We are asked: {asked}", [steps], f"The answer is {problem.answer}.", problem.answer).trace
 
