@@ -7,18 +7,19 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import psutil
 from pydantic import NonNegativeFloat, NonNegativeInt
 
 from stepsmith.environment import DEFAULTS
-from stepsmith.errors import UserError
+from stepsmith.errors import Outage, UserError
 from stepsmith.settings import Section
 
 
 class ClusterSettings(Section):
-    """Where training runs. Nothing here changes its result, so a change reruns nothing."""
+    """Where the work runs. A change here reruns nothing."""
 
     address: str | None = None
     """A Ray cluster's address, as `host:port`. Without one, Ray starts and stops on this machine."""
@@ -27,11 +28,22 @@ class ClusterSettings(Section):
     checkpoint_seconds: NonNegativeFloat = 60
     """The time between checkpoints."""
     restarts: NonNegativeInt = 2
-    """How many times training resumes by itself after a worker dies."""
+    """How many times work resumes by itself after a worker dies."""
+    spread: bool = True
+    """Whether generation, cleaning, sampling and scoring use the cluster too. Training always does."""
+    min_rows: NonNegativeInt = 50_000
+    """Fewer problems than this are generated, and fewer traces cleaned, sooner than workers would start."""
+
+    def spreads(self, rows: int | None = None) -> bool:
+        """Whether work on so many rows goes to the cluster. A model's work, with no count, always does."""
+        return bool(self.address) and self.spread and (rows is None or rows >= self.min_rows)
 
 
 _QUIET = {
+    "RAY_DATA_LOG_LEVEL": "CRITICAL",
     "RAY_DEDUP_LOGS": "0",
+    # A thread that outlives the session would otherwise start a Ray of its own, without the precautions below.
+    "RAY_ENABLE_AUTO_CONNECT": "0",
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",
     "RAY_TRAIN_METRICS_ENABLED": "0",
 }
@@ -44,7 +56,7 @@ _LOOPBACK = {
 
 
 @contextmanager
-def session(settings: ClusterSettings, cpus: int) -> Iterator[None]:
+def session(settings: ClusterSettings, cpus: int = 1) -> Iterator[None]:
     """Be connected to Ray. An embedded one has `cpus` CPUs, and none of its processes outlives the block."""
     variables = {**_QUIET, **{name: os.environ[name] for name in DEFAULTS}}
     connection = _join(settings.address, variables) if settings.address else _embedded(cpus)
@@ -60,7 +72,8 @@ def _join(address: str, variables: dict[str, str]) -> Iterator[None]:
     try:
         ray.init(address, runtime_env=runtime, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ray.exceptions.AuthenticationError) as error:
-        raise UserError(f"cluster.address: cannot join Ray at {address}: {error}") from error
+        kind = Outage if isinstance(error, ConnectionError) else UserError
+        raise kind(f"cluster.address: cannot join Ray at {address}: {error}") from error
     try:
         yield
     finally:
@@ -92,6 +105,13 @@ def _embedded(cpus: int) -> Iterator[None]:
             for process in started:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
+
+
+def on_this_node() -> dict[str, Any]:
+    """Options for a task or actor that runs beside the driver, however busy its node is."""
+    import ray
+
+    return {"num_cpus": 0, "label_selector": {"ray.io/node-id": ray.get_runtime_context().get_node_id()}}
 
 
 def require(workers: int, each: dict[str, float]) -> None:

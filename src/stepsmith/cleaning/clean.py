@@ -1,7 +1,8 @@
 """Sorting traces into the kept and the rejected, each of those with its reason."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 import pyarrow as pa
@@ -21,11 +22,51 @@ from stepsmith.tables import SCHEMAS, to_records, to_table
 PROBLEM_COLUMNS = ["task", "level", "question", "answer", "kind", "choices", "fingerprint"]
 KEPT = pa.schema([*SCHEMAS[Trace], *map(SCHEMAS[Problem].field, PROBLEM_COLUMNS), pa.field("row_tokens", pa.int64())])
 _DETAIL_CHARACTERS = 200
+_BATCH_TRACES = 1024
 
 
 class Rejection(NamedTuple):
     reason: Reason
     detail: str
+
+
+class Batch(NamedTuple):
+    """Every trace of some problems, each with its row in the whole table and its problem."""
+
+    rows: Sequence[int]
+    traces: Sequence[Trace]
+    problems: Sequence[Problem]
+
+
+Judged = tuple[dict[int, Rejection], list[int]]
+"""A batch's rejections, by their rows in the whole table, and the tokens of each of its traces."""
+
+
+@dataclass(frozen=True)
+class BatchJudge:
+    """Applies every rule but the cap for a task, which alone looks beyond one problem."""
+
+    held_out: HeldOut
+    settings: CleaningSettings
+    row_tokens: RowTokens
+    max_tokens: int
+    graders: Mapping[str, Grader]
+
+    def __call__(self, batch: Batch) -> Judged:
+        rows, traces, problems = batch
+        with counting(self.row_tokens, problems, [trace.text for trace in traces]) as lengths:
+            found = _by_problem(traces, problems, self.held_out, self.settings, self.graders, lengths, self.max_tokens)
+            return {rows[place]: rejection for place, rejection in found.items()}, lengths()
+
+
+def _batches(traces: Sequence[Trace], problems: Sequence[Problem]) -> Iterator[Batch]:
+    groups = grouped(range(len(traces)), lambda row: problems[row].fingerprint)
+    rows: list[int] = []
+    for group in tqdm(groups, desc="clean", unit=" problems", delay=2):
+        rows += group
+        if len(rows) >= _BATCH_TRACES or group is groups[-1]:
+            yield Batch(rows, [traces[row] for row in rows], [problems[row] for row in rows])
+            rows = []
 
 
 def clean_traces(
@@ -37,8 +78,12 @@ def clean_traces(
     row_tokens: RowTokens,
     max_tokens: int,
     graders: Mapping[str, Grader],
+    share_out: Callable[[Iterable[Batch], BatchJudge], Iterable[tuple[Batch, Judged]]] | None = None,
 ) -> tuple[pa.Table, pa.Table]:
-    """The kept and the rejected traces, in their order, each with its problem's columns."""
+    """The kept and the rejected traces, in their order, each with its problem's columns.
+
+    `share_out` has batches judged elsewhere, in any order, as the judge that it is given would.
+    """
     records = to_records(Trace, traces)
     place_of = {problem.id: place for place, problem in enumerate(problems)}
     for trace in records:
@@ -46,9 +91,17 @@ def clean_traces(
             raise UserError(f"teacher {trace.teacher} has a trace of an unknown problem, {trace.problem_id}")
     places = [place_of[trace.problem_id] for trace in records]
     own = [problems[place] for place in places]
-    with counting(row_tokens, own, [trace.text for trace in records]) as lengths:
-        rejections = judge(records, own, held_out, settings, graders=graders, lengths=lengths, max_tokens=max_tokens)
-        counts = pa.array(lengths(), pa.int64())
+    judge_batch = BatchJudge(HeldOut(held_out), settings, row_tokens, max_tokens, graders)
+    if share_out:
+        rejections, lengths = {}, [0] * len(records)
+        for batch, (found, tokens) in share_out(_batches(records, own), judge_batch):
+            rejections |= found
+            for row, count in zip(batch.rows, tokens, strict=True):
+                lengths[row] = count
+    else:
+        rejections, lengths = judge_batch(Batch(range(len(records)), records, own))
+    rejections |= _over_task_cap(records, own, rejections, settings.max_per_task)
+    counts = pa.array(lengths, pa.int64())
     described = to_table(Problem, problems).select(PROBLEM_COLUMNS).take(pa.array(places, pa.int64()))
     columns = [*traces.select(SCHEMAS[Trace].names).columns, *described.columns, counts]
     table = pa.Table.from_arrays(columns, schema=KEPT)
@@ -71,17 +124,31 @@ def judge(
     max_tokens: int,
 ) -> dict[int, Rejection]:
     """The rows to reject. `problems` has each row's problem, and `lengths` gives each row's tokens."""
-    rejections = dict(_faults(traces, problems, HeldOut(held_out), settings, graders))
+    rejections = _by_problem(traces, problems, HeldOut(held_out), settings, graders, lengths, max_tokens)
+    return rejections | _over_task_cap(traces, problems, rejections, settings.max_per_task)
+
+
+def _standing(problems: Sequence[Problem], rejections: Mapping[int, Rejection]) -> list[list[int]]:
+    """Each problem's rows that are not rejected yet."""
+    remaining = (row for row in range(len(problems)) if row not in rejections)
+    return grouped(remaining, lambda row: problems[row].fingerprint)
+
+
+def _by_problem(
+    traces: Sequence[Trace],
+    problems: Sequence[Problem],
+    held_out: HeldOut,
+    settings: CleaningSettings,
+    graders: Mapping[str, Grader],
+    lengths: Callable[[], list[int]],
+    max_tokens: int,
+) -> dict[int, Rejection]:
+    rejections = dict(_faults(traces, problems, held_out, settings, graders))
     if "too_long" not in settings.skip:
         for row, count in enumerate(lengths()):
             if count > max_tokens and row not in rejections:
                 rejections[row] = Rejection("too_long", f"{count} tokens with its prompt, over {max_tokens}")
-
-    def by_problem() -> list[list[int]]:
-        remaining = (row for row in range(len(traces)) if row not in rejections)
-        return grouped(remaining, lambda row: problems[row].fingerprint)
-
-    for rows in by_problem():
+    for rows in _standing(problems, rejections):
         if len(rows) > 1:
             # A solver's trace is exact, so it is the original when a teacher says the same.
             rows.sort(key=lambda row: traces[row].style != "solver")
@@ -89,14 +156,20 @@ def judge(
                 rejections[row] = Rejection(reason, f"of {traces[first].teacher}, sample {traces[first].sample}")
     if cap := settings.max_per_problem:
         over = Rejection("problem_cap", f"{cap} other traces of its problem are kept")
-        for rows in by_problem():
+        for rows in _standing(problems, rejections):
             rejections.update((row, over) for row in (varied(rows, traces)[cap:] if len(rows) > cap else ()))
-    if cap := settings.max_per_task:
-        over = Rejection("task_cap", f"{cap} other traces of its task are kept")
-        groups = by_problem()
-        for task in grouped(range(len(groups)), lambda group: problems[groups[group][0]].task):
-            rejections.update((row, over) for row in varied_across((groups[g] for g in task), traces)[cap:])
     return rejections
+
+
+def _over_task_cap(
+    traces: Sequence[Trace], problems: Sequence[Problem], rejections: Mapping[int, Rejection], cap: int | None
+) -> dict[int, Rejection]:
+    if not cap:
+        return {}
+    over = Rejection("task_cap", f"{cap} other traces of its task are kept")
+    groups = _standing(problems, rejections)
+    tasks = grouped(range(len(groups)), lambda group: problems[groups[group][0]].task)
+    return {row: over for task in tasks for row in varied_across((groups[g] for g in task), traces)[cap:]}
 
 
 def _faults(

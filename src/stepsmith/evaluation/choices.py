@@ -57,10 +57,10 @@ def score_choices(
         raise UserError(f"{other.id} has no options, so it cannot be scored by likelihood")
     keys = {problem.id: digest(model.identity, "likelihood", likelihood_prompt(problem)) for problem in problems}
     missing = [problem for problem in problems if cache.get(keys[problem.id]) is None]
+    batches = (missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH))
     with tqdm(desc=name, total=len(problems), initial=len(problems) - len(missing), unit="problem") as progress:
-        for start in range(0, len(missing), _BATCH):
-            batch = missing[start : start + _BATCH]
-            for problem, likelihoods in zip(batch, option_likelihoods(model, batch), strict=True):
+        for batch, scored in model.apply(option_likelihoods, batches):
+            for problem, likelihoods in zip(batch, scored, strict=True):
                 cache.put(keys[problem.id], likelihoods)
             progress.update(len(batch))
     return {problem.id: judge(problem, cache.get(keys[problem.id])) for problem in problems}

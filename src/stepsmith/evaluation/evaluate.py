@@ -99,7 +99,7 @@ def _token_probes(model: Contestant, probes: Probes, services: Services, out: Pa
     key = digest(local.identity, "probes", probes.key)
     if (rows := services.cache.get(key)) is None:
         try:
-            rows = score_probes(probes.rows, probes.answers, local).to_pylist()
+            rows = score_probes(probes.rows, probes.answers, local, local.apply).to_pylist()
         except UserError as error:
             raise UserError(f"{model.model}: {error}") from error
         services.cache.put(key, rows)
@@ -113,18 +113,18 @@ def evaluate(name: str, model: Contestant, exam: Exam, services: Services, out: 
     likely: dict[str, Score] = {}
     if not model.endpoint and (problems := exam.scored_by("likelihood")):
         likely = score_choices(name, services.local(model), problems, services.cache)
+    # Likelihoods are taken together, since a cluster loads its copies anew when it turns to sampling.
+    probes = _token_probes(model, exam.probes, services, out) if exam.probes and not model.endpoint else []
     voted, responses = _generate(name, model, exam.scored_by("generation"), exam, services)
     scores = [blank_score(p) | likely.get(p.id, {}) | voted.get(p.id, {}) for p in exam.problems]
 
-    probes, as_text = [], []
+    as_text = []
     if exam.probes and model.endpoint:
         greedy = model.model_copy(update={"temperature": 0, "shots": 0})
         matched, more = _generate(name, greedy, exam.probes.as_text, exam, services)
         groups = by_task([blank_score(p) | matched[p.id] for p in exam.probes.as_text])
         as_text = [{"name": task, **summarise(group)} for task, group in groups.items()]
         responses += more
-    elif exam.probes:
-        probes = _token_probes(model, exam.probes, services, out)
 
     settings = model.model_dump(mode="json")
     if not model.endpoint:

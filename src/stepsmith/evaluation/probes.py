@@ -1,6 +1,6 @@
 """Scoring token rows by teacher forcing, beside the controls that show whether a model read the facts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import log
 from pathlib import Path
 from statistics import fmean
@@ -73,25 +73,34 @@ def _result(row: Row, condition: str, logprobs: Sequence[float], greedy: Sequenc
     }
 
 
-def _results(row: Row, scorer: Scorer, guesser: BlindGuesser | None) -> Iterator[Row]:
+def _model_results(scorer: Scorer, row: Row) -> list[Row]:
+    """Empty if the row is longer than the model reads."""
     if row["seq_len"] > scorer.context:
-        yield from ({"condition": condition, "run": False} for condition in CONDITIONS)
-        return
+        return []
     views, answer = _views(row), row["input_ids"][row["answer_start"] : row["answer_end"]].tolist()
     scores = scorer.score([(view.tolist(), answer) for view in views.values()])
-    for condition, score in zip(views, scores, strict=True):
-        yield _result(row, condition, score.logprobs, score.greedy)
-    if guesser:
-        yield _result(row, "blind", *guesser.score(row["query"], row["answer"]))
-    else:
-        yield {"condition": "blind", "run": False}
+    return [_result(row, name, score.logprobs, score.greedy) for name, score in zip(views, scores, strict=True)]
 
 
-def score_probes(test: pa.Table, train: pa.Table, scorer: Scorer) -> pa.Table:
+def _with_blind(row: Row, results: list[Row], guesser: BlindGuesser | None) -> list[Row]:
+    if not results:
+        return [{"condition": condition, "run": False} for condition in CONDITIONS]
+    if not guesser:
+        return [*results, {"condition": "blind", "run": False}]
+    return [*results, _result(row, "blind", *guesser.score(row["query"], row["answer"]))]
+
+
+def score_probes(
+    test: pa.Table,
+    train: pa.Table,
+    scorer: Scorer,
+    apply: Callable[..., Iterable[tuple[Row, list[Row]]]] | None = None,
+) -> pa.Table:
     """One result for each row of `test` and each of `CONDITIONS`.
 
     `test` comes from `collect_rows`, and `train`, which only the blind guesser sees, from `collect_answers`.
     `run` is false for a row longer than the model's context, and for a guesser without training answers.
+    `apply` is a `LocalModel`'s, through which copies on a cluster can do the scoring.
     """
     if not test.num_rows:
         return _SCHEMA.empty_table()
@@ -99,12 +108,16 @@ def score_probes(test: pa.Table, train: pa.Table, scorer: Scorer) -> pa.Table:
     guessers = _guessers(train)
     labels = (*_GROUP, "id", "prize_bits")
     rows = each_row(test, *labels, "input_ids", "answer_start", "answer_end", "gap", "query", "answer")
-    results = [
-        {label: row[label] for label in labels} | result
-        for row in tqdm(rows, desc="probes", total=test.num_rows, unit="row", delay=1)
-        for result in _results(row, scorer, guessers.get((row["name"], row["task"])))
-    ]
-    return pa.Table.from_pylist(results, _SCHEMA)
+    rows = (row | {"place": place} for place, row in enumerate(rows))
+    scored = apply(_model_results, rows) if apply else ((row, _model_results(scorer, row)) for row in rows)
+    results = {
+        row["place"]: [
+            {label: row[label] for label in labels} | result
+            for result in _with_blind(row, found, guessers.get((row["name"], row["task"])))
+        ]
+        for row, found in tqdm(scored, desc="probes", total=test.num_rows, unit="row", delay=1)
+    }
+    return pa.Table.from_pylist([result for place in sorted(results) for result in results[place]], _SCHEMA)
 
 
 def _token_accuracy(results: list[Row]) -> Interval:

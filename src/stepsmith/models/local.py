@@ -1,11 +1,11 @@
 """A model in this process, as a sampler and as a scorer of likelihoods. It loads when it is first needed."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from tqdm import tqdm
@@ -15,6 +15,7 @@ from stepsmith.errors import UserError
 from stepsmith.hashing import digest
 from stepsmith.models.decoding import Decoder, decode_plainly
 from stepsmith.models.drawing import Job
+from stepsmith.models.ends import end_ids
 from stepsmith.models.hardware import best_device, dtype_for, lay_out_weights, reuse_freed_memory
 from stepsmith.models.likelihood import Likelihood, score_rows
 from stepsmith.models.loading import context_length, load_model, load_renderer
@@ -24,6 +25,9 @@ from stepsmith.models.sampling import Backlog, Completion, Message, Pull, Reques
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sharing import enable_sharing
 from stepsmith.models.sources import code_version, lineage, pin
+
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
 
 
 class LocalModel:
@@ -64,9 +68,7 @@ class LocalModel:
 
     @cached_property
     def _end_ids(self) -> frozenset[int]:
-        declared = self._loaded[0].generation_config.eos_token_id
-        ends = [self.renderer.end_id, self.renderer.tokenizer.eos_token_id]
-        return frozenset(ends + (declared if isinstance(declared, list) else [declared]))
+        return frozenset(end_ids(self._loaded[0], self.renderer))
 
     @cached_property
     def _decoder(self) -> Decoder:
@@ -83,6 +85,12 @@ class LocalModel:
         scored = score_rows(model, pairs, shared)
         found = dict(tqdm(scored, desc="Scoring", total=len(pairs), unit="row", delay=2, leave=False))
         return [found[index] for index in range(len(pairs))]
+
+    def apply(
+        self, function: Callable[["LocalModel", Batch], Result], batches: Iterable[Batch]
+    ) -> Iterator[tuple[Batch, Result]]:
+        """Each batch with `function(model, batch)`. A model with copies on a cluster gives them in any order."""
+        return ((batch, function(self, batch)) for batch in batches)
 
     def sample(self, pull: Pull, show: Callable[[str], None] | None = None) -> Iterator[tuple[Request, Completion]]:
         """See `Sampler`. `show` sees each sample's text so far, after every token."""

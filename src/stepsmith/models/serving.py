@@ -11,6 +11,7 @@ from stepsmith.models.endpoints.ledger import Ledger
 from stepsmith.models.endpoints.settings import EndpointSettings
 from stepsmith.models.sampling import Backlog, Request
 from stepsmith.models.settings import ModelSettings
+from stepsmith.spreading.work import Spread
 
 if TYPE_CHECKING:
     from stepsmith.models.endpoints.sampler import EndpointSampler
@@ -20,9 +21,16 @@ if TYPE_CHECKING:
 class Services:
     """What a stage needs to ask models. Each back end is slow to import, so only those in use are."""
 
-    def __init__(self, responses: Path, ledger: Path, endpoints: Mapping[str, EndpointSettings], run: str) -> None:
+    def __init__(
+        self,
+        responses: Path,
+        ledger: Path,
+        endpoints: Mapping[str, EndpointSettings],
+        run: str,
+        spread: Spread | None = None,
+    ) -> None:
         self.cache = ResponseCache(responses)
-        self._ledger_path, self._endpoints, self._run = ledger, endpoints, run
+        self._ledger_path, self._endpoints, self._run, self._spread = ledger, endpoints, run, spread
         self._local: tuple[ModelSettings, LocalModel] | None = None
 
     @cached_property
@@ -30,16 +38,19 @@ class Services:
         return Ledger(self._ledger_path, self._run)
 
     def local(self, settings: ModelSettings) -> "LocalModel":
-        """The model in this process. Only the latest one is kept in memory."""
+        """The model in this process, or its copies on a cluster. Only the latest one is kept in memory."""
+        from stepsmith.models.copies import ClusterModel
         from stepsmith.models.local import LocalModel
 
         if self._local is None or self._local[0] != settings:
-            self._local = settings, LocalModel(settings)
+            self._local = settings, ClusterModel(settings, self._spread) if self._spread else LocalModel(settings)
         return self._local[1]
 
     def remote(self, settings: ModelSettings) -> "EndpointSampler":
         from stepsmith.models.endpoints.sampler import EndpointSampler
 
+        if self._spread:
+            self._spread.release()  # An endpoint may take hours, and needs none of the cluster.
         name = str(settings.endpoint)
         return EndpointSampler(settings.model, name, self._endpoints[name], self._ledger)
 

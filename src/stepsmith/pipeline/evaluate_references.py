@@ -10,7 +10,8 @@ from stepsmith.workspace import Workspace
 
 def run(workspace: Workspace) -> None:
     inputs = ReferenceInputs.read(workspace)
-    exam, services = read_exam(workspace, inputs), open_services(workspace)
-    for name, model in inputs.models.items():
-        evaluate(name, model, exam, services, workspace.references / name)
+    exam = read_exam(workspace, inputs)
+    with open_services(workspace) as services:
+        for name, model in inputs.models.items():
+            evaluate(name, model, exam, services, workspace.references / name)
     keep_responses(workspace, "evaluate_references", services.cache)

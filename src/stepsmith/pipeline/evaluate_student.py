@@ -11,4 +11,5 @@ def run(workspace: Workspace) -> None:
     inputs, out = StudentInputs.read(workspace), workspace.student_evaluation
     out.mkdir(parents=True, exist_ok=True)
     if student := inputs.models.get("student"):
-        evaluate("student", student, read_exam(workspace, inputs), open_services(workspace), out)
+        with open_services(workspace) as services:
+            evaluate("student", student, read_exam(workspace, inputs), services, out)

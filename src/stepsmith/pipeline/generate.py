@@ -12,12 +12,13 @@ from stepsmith.cleaning.contamination import find_contaminated
 from stepsmith.hashing import digest
 from stepsmith.models.cache import ResponseCache
 from stepsmith.models.sources import lineage
-from stepsmith.pipeline.inputs import GenerateInputs
+from stepsmith.pipeline.inputs import GenerateInputs, Runtime
 from stepsmith.pipeline.replay import limited, replayed
 from stepsmith.pipeline.responses import keep_responses
 from stepsmith.records import SPLITS, Problem, Split
+from stepsmith.spreading.work import Spread, spreading
 from stepsmith.tables import to_table, write_records, write_table
-from stepsmith.tasks.collect import collect
+from stepsmith.tasks.collect import collect, problems_to_generate
 from stepsmith.tasks.probes.collect import collect_answers, collect_rows
 from stepsmith.tasks.probes.settings import ProbeSettings
 from stepsmith.tasks.settings import TaskSettings
@@ -62,9 +63,9 @@ class Gathered:
     """Dropped training problems, each with the id of the held-out problem that it matches."""
 
 
-def gather(inputs: GenerateInputs, cache: ResponseCache) -> Gathered:
+def gather(inputs: GenerateInputs, cache: ResponseCache, spread: Spread | None = None) -> Gathered:
     """Every task's problems, decontaminated before any teacher is paid."""
-    collected = {name: collect(name, task, inputs.seed) for name, task in inputs.tasks.items()}
+    collected = {name: collect(name, task, inputs.seed, spread) for name, task in inputs.tasks.items()}
     splits = {split: [p for found in collected.values() for p in found.splits[split]] for split in SPLITS}
     fresh = {problem.fingerprint for problem in splits["train"]}
     earlier = [problem for problem in replayed(inputs.replay)[0] if problem.fingerprint not in fresh]
@@ -83,8 +84,11 @@ def gather(inputs: GenerateInputs, cache: ResponseCache) -> Gathered:
 
 def run(workspace: Workspace) -> None:
     inputs = GenerateInputs.read(workspace)
-    with closing(ResponseCache(workspace.responses)) as cache:
-        found = gather(inputs, cache)
+    with (
+        closing(ResponseCache(workspace.responses)) as cache,
+        spreading(Runtime.read(workspace).cluster, problems_to_generate(inputs.tasks)) as spread,
+    ):
+        found = gather(inputs, cache, spread)
         keep_responses(workspace, "generate", cache)
     for split, problems in found.splits.items():
         write_records(workspace.problems(split), Problem, problems)

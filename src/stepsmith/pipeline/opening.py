@@ -1,6 +1,7 @@
 """Opening what several stages use: users' graders, the models' services and the student's tokenizer."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from stepsmith.models.settings import PromptedModel
 from stepsmith.pipeline.inputs import Runtime
 from stepsmith.plugins import load_attribute
 from stepsmith.records import Problem
+from stepsmith.spreading.work import spreading
 from stepsmith.workspace import Workspace
 
 
@@ -18,9 +20,11 @@ def open_graders(paths: Mapping[str, Path]) -> dict[str, Grader]:
     return {task: load_attribute(path, "grade") for task, path in paths.items()}
 
 
-def open_services(workspace: Workspace) -> Services:
+@contextmanager
+def open_services(workspace: Workspace) -> Iterator[Services]:
     runtime = Runtime.read(workspace)
-    return Services(workspace.responses, workspace.ledger, runtime.endpoints, runtime.run)
+    with spreading(runtime.cluster) as spread:
+        yield Services(workspace.responses, workspace.ledger, runtime.endpoints, runtime.run, spread)
 
 
 def row_counter(student: PromptedModel) -> Callable[[Sequence[Problem], Sequence[str]], list[int]]:
@@ -33,6 +37,8 @@ def row_counter(student: PromptedModel) -> Callable[[Sequence[Problem], Sequence
         return load_renderer(student)
 
     def count(problems: Sequence[Problem], texts: Sequence[str]) -> list[int]:
+        if student.endpoint:  # It has no tokenizer here, and is never trained.
+            return [0] * len(texts)
         asked = [conversation(problem, student.instruction, student.system) for problem in problems]
         return renderer().row_tokens(asked, texts) if texts else []
 

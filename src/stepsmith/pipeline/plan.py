@@ -17,6 +17,7 @@ from stepsmith.pipeline.inputs import GenerateInputs, ReferenceInputs
 from stepsmith.pipeline.resolve import resolve
 from stepsmith.pipeline.responses import restore_responses
 from stepsmith.records import SPLITS
+from stepsmith.tasks.collect import problems_to_generate
 from stepsmith.teaching.prompts import requests_for
 from stepsmith.teaching.settings import ModelTeacher
 from stepsmith.teaching.teach import assigned, written
@@ -24,6 +25,42 @@ from stepsmith.training.memory import worker_memory_gb
 from stepsmith.workspace import Workspace
 
 Rows = list[dict[str, str]]
+_HERE, _CLUSTER = "this machine", "the cluster"
+
+
+def _runs_on(model: ModelSettings, params: Params) -> str:
+    return model.endpoint or (_CLUSTER if params.cluster.spreads() else _HERE)
+
+
+def _places(params: Params, exam: ReferenceInputs, traces: int) -> Rows:
+    """Where each stage's heavy work will run. `traces` is the most that teaching can give."""
+    cluster = params.cluster
+
+    def by_size(rows: int, what: str) -> tuple[str, str]:
+        if not cluster.spreads():
+            return _HERE, ""
+        if cluster.spreads(rows):
+            return _CLUSTER, f"a worker for each CPU; {what}"
+        return _HERE, f"{what}, fewer than cluster.min_rows"
+
+    def by_models(models: Iterable[object]) -> tuple[str, str]:
+        places = dict.fromkeys(_runs_on(model, params) for model in models if isinstance(model, ModelSettings))
+        copies = "a copy of the model for each GPU, or for each node without any" if _CLUSTER in places else ""
+        return ", ".join(places) or _HERE, copies
+
+    problems = problems_to_generate(params.tasks)
+    trains = params.train.enabled
+    places = {
+        "generate": by_size(problems, f"{problems:,} generated problems"),
+        "teach": by_models(params.teachers.values()),
+        "clean": by_size(traces, f"at most {traces:,} traces"),
+        "validate": (_HERE, ""),
+        "train": (_CLUSTER if cluster.address and trains else _HERE, "" if trains else "switched off"),
+        "evaluate_references": by_models(exam.models.values()),
+        "evaluate_student": by_models([params.student] if trains else []),
+        "report": (_HERE, ""),
+    }
+    return [{"stage": stage, "runs on": place, "note": note} for stage, (place, note) in places.items()]
 
 
 def _demand(
@@ -44,7 +81,7 @@ def _demand(
     cost = params.endpoints[model.endpoint].cost(prompt_tokens, tokens) if model.endpoint else None
     return {
         "model": who,
-        "runs on": model.endpoint or "this machine",
+        "runs on": _runs_on(model, params),
         "requests": f"{len(wanted):,}",
         "not cached": f"{len(missing):,}",
         "prompt tokens": f"{prompt_tokens:,}",
@@ -54,7 +91,7 @@ def _demand(
 
 
 def plan(workspace: Workspace) -> dict[str, Rows]:
-    """Tables of problems, requests and training, by title."""
+    """Tables of problems, requests, training and where each stage runs, by title."""
     params = load_params(workspace.params)
     resolved = resolve(params, workspace)
     (generation,) = (inputs for inputs in resolved if isinstance(inputs, GenerateInputs))
@@ -91,8 +128,9 @@ def plan(workspace: Workspace) -> dict[str, Rows]:
         training = {
             "most rows": f"{rows:,}",
             "most steps": f"{params.train.epochs * ceil(rows / params.train.batch_size):,}",
-            "workers": f"{params.train.workers} on {params.cluster.address or 'this machine'}",
+            "workers": f"{params.train.workers} on {params.cluster.address or _HERE}",
             "GB for each, roughly": f"{worker_memory_gb(params.student, params.train):.1f}",
         }
         tables["Training"] = [training]
+    tables["Stages"] = _places(params, exam, traces)
     return {title: rows for title, rows in tables.items() if rows}

@@ -19,8 +19,8 @@ def run(workspace: Workspace) -> None:
     earlier = [trace for trace in replayed(inputs.replay)[1] if trace.problem_id in problems]
     taught = {trace.problem_id for trace in earlier}
     fresh = [problem for name, problem in problems.items() if name not in taught]
-    graders, services = open_graders(inputs.graders), open_services(workspace)
-    traces = teach(inputs.teachers, fresh, examples, inputs.seed, graders, services) + earlier
+    with open_services(workspace) as services:
+        traces = teach(inputs.teachers, fresh, examples, inputs.seed, open_graders(inputs.graders), services) + earlier
     write_records(workspace.traces, Trace, traces)
     keep_responses(workspace, "teach", services.cache)
     for teacher, count in Counter(trace.teacher for trace in traces).items():

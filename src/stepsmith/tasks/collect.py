@@ -1,15 +1,18 @@
 """The problems that one entry of `tasks` asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from stepsmith.errors import UserError
 from stepsmith.records import SPLITS, Problem, Split
+from stepsmith.spreading.work import Spread
 from stepsmith.tasks.catalog import get_task, load_task
 from stepsmith.tasks.files.loading import load_problems
 from stepsmith.tasks.generation import generate
 from stepsmith.tasks.probes.padding import pad_problem
 from stepsmith.tasks.settings import TaskSettings
+from stepsmith.tasks.spreading import drawn_on
 
 
 @dataclass(frozen=True)
@@ -21,21 +24,33 @@ class Collected:
     """A source's whole validation and test splits, however few of them the run scores."""
 
 
-def collect(name: str, settings: TaskSettings, seed: int) -> Collected:
+def problems_to_generate(tasks: Mapping[str, TaskSettings]) -> int:
+    """Including those that an offset skips, which have to be generated too."""
+    total = 0
+    for settings in (settings for name, settings in tasks.items() if settings.is_generated(name)):
+        for split in SPLITS:
+            asked = getattr(settings, split)
+            counts = asked.values() if isinstance(asked, dict) else [asked]
+            total += sum(count + settings.offset.get(split, 0) for count in counts if count and count != "all")
+    return total
+
+
+def collect(name: str, settings: TaskSettings, seed: int, spread: Spread | None = None) -> Collected:
     try:
-        collected = _generated(name, settings, seed) if settings.is_generated(name) else _loaded(name, settings)
+        collected = _generated(name, settings, seed, spread) if settings.is_generated(name) else _loaded(name, settings)
     except UserError as error:
-        raise UserError(f"tasks.{name}: {error}") from error
+        raise type(error)(f"tasks.{name}: {error}") from error
     if "likelihood" in settings.methods(name) and any(p.kind != "choice" for p in collected.held_out):
         raise UserError(f"tasks.{name}: only multiple-choice problems can be scored by likelihood")
     return collected
 
 
-def _generated(name: str, settings: TaskSettings, seed: int) -> Collected:
+def _generated(name: str, settings: TaskSettings, seed: int, spread: Spread | None) -> Collected:
     task = load_task(settings.code, name) if settings.code else get_task(settings.generator or name)
+    drawer = partial(drawn_on, spread, settings.code) if spread else None
 
     def draw(split: Split, level: int, count: int, offset: int) -> list[Problem]:
-        problems = list(generate(task, count, seed=seed, split=split, level=level, offset=offset))
+        problems = list(generate(task, count, seed=seed, split=split, level=level, offset=offset, drawer=drawer))
         if settings.pad_to:
             problems = [pad_problem(problem, settings.pad_to) for problem in problems]
         if task.name != name:

@@ -7,10 +7,11 @@ the same for any count and any number of workers.
 import multiprocessing
 import signal
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import count as count_from
 from itertools import islice
 from random import Random
@@ -26,6 +27,9 @@ from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable
 MAX_PROBLEMS = 10_000_000
 """In one stream. Keeping them distinct takes about 200 bytes of memory each."""
 _BATCH_DRAWS = 256
+
+Drawer = Callable[["Stream"], Generator["Candidate | None", None, None]]
+"""Gives a stream's candidates in order, from other processes."""
 
 
 def fingerprint_of(task: str, instance: str) -> str:
@@ -47,10 +51,12 @@ def generate(
     level: int = 1,
     offset: int = 0,
     workers: int = 1,
+    drawer: Drawer | None = None,
 ) -> Iterator[Problem]:
     """`count` problems with their solutions, after skipping the stream's first `offset`.
 
     Iterating raises UserError once it is clear that this level and split hold too few.
+    A `drawer` takes the place of `workers`, unless a batch or two would do.
     """
     if level not in task.levels:
         raise UserError(f"{task.name} has no level {level}; it has {', '.join(map(str, task.levels))}")
@@ -63,10 +69,12 @@ def generate(
         raise UserError(f"{task.name}: asked for {offset + count:,} problems; the limit is {MAX_PROBLEMS:,}")
     if count == 0:
         return iter(())
-    return islice(_distinct(_Stream(task, seed, level, split), offset + count, workers), offset, None)
+    if not drawer or offset + count <= _BATCH_DRAWS:
+        drawer = partial(_in_parallel, workers=workers) if workers > 1 else None
+    return islice(_distinct(Stream(task, seed, level, split), offset + count, drawer), offset, None)
 
 
-class _Candidate(NamedTuple):
+class Candidate(NamedTuple):
     fingerprint: str
     draw: Draw
     solution: Solution | None
@@ -74,7 +82,7 @@ class _Candidate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Stream:
+class Stream:
     task: Task
     seed: int
     level: int
@@ -83,7 +91,7 @@ class _Stream:
     def __str__(self) -> str:
         return f"{self.task.name}, level {self.level}"
 
-    def candidate(self, index: int, seen: Census) -> _Candidate | None:
+    def candidate(self, index: int, seen: Census) -> Candidate | None:
         """Draw number `index`, if it belongs to this split."""
         rng = Random(seed_of(self.seed, self.task.name, self.level, self.split, index))
         try:
@@ -95,13 +103,13 @@ class _Stream:
             if split_of(fingerprint) != self.split:
                 return None
             if fingerprint in seen:
-                return _Candidate(fingerprint, draw, None)
+                return Candidate(fingerprint, draw, None)
             try:
                 solution = self.task.solve(draw.question)
             except Unsolvable:
-                return _Candidate(fingerprint, draw, None)
+                return Candidate(fingerprint, draw, None)
             self._check("solve", solution, Solution)
-            return _Candidate(fingerprint, draw, solution)
+            return Candidate(fingerprint, draw, solution)
         except UserError:
             raise
         except Exception as error:  # The task may be a user's own code.
@@ -109,6 +117,11 @@ class _Stream:
             raise UserError(
                 f"{self}: {where.filename}, line {where.lineno}: {type(error).__name__}: {error}"
             ) from error
+
+    def batch(self, start: int, draws: int) -> Iterator[Candidate | None]:
+        """Draws from number `start` on, made without knowing which problems came before."""
+        unknown = Census()
+        return (self.candidate(index, unknown) for index in range(start, start + draws))
 
     def _check(self, function: str, result: object, expected: type[Draw | Solution]) -> None:
         if not isinstance(result, expected):
@@ -119,10 +132,10 @@ class _Stream:
                 raise UserError(f"{self}: `{function}` gave {field} {value!r}; it must be a non-empty string")
 
 
-def _distinct(stream: _Stream, wanted: int, workers: int) -> Iterator[Problem]:
+def _distinct(stream: Stream, wanted: int, drawer: Drawer | None) -> Iterator[Problem]:
     census = Census()
     questions: set[int] = set()
-    candidates = _in_parallel(stream, workers) if workers > 1 else (stream.candidate(i, census) for i in count_from())
+    candidates = drawer(stream) if drawer else (stream.candidate(i, census) for i in count_from())
     with closing(candidates):
         for index, candidate in enumerate(candidates):
             if candidate and candidate.fingerprint in census:
@@ -147,7 +160,7 @@ def _distinct(stream: _Stream, wanted: int, workers: int) -> Iterator[Problem]:
                 )
 
 
-def _verified(stream: _Stream, fingerprint: str, draw: Draw, solution: Solution) -> Problem:
+def _verified(stream: Stream, fingerprint: str, draw: Draw, solution: Solution) -> Problem:
     if solution.answer != draw.answer:
         raise UserError(
             f"{stream}: `draw` answers {draw.answer!r} but `solve` answers {solution.answer!r} to:\n{draw.question}"
@@ -165,20 +178,20 @@ def _verified(stream: _Stream, fingerprint: str, draw: Draw, solution: Solution)
     )
 
 
-_worker_stream: _Stream
+_worker_stream: Stream
 
 
-def _start_worker(stream: _Stream) -> None:
+def _start_worker(stream: Stream) -> None:
     global _worker_stream
     _worker_stream = stream
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, once.
 
 
-def _batch(start: int) -> list[_Candidate | None]:
-    return [_worker_stream.candidate(index, Census()) for index in range(start, start + _BATCH_DRAWS)]
+def _batch(start: int) -> list[Candidate | None]:
+    return list(_worker_stream.batch(start, _BATCH_DRAWS))
 
 
-def _in_parallel(stream: _Stream, workers: int) -> Generator[_Candidate | None, None, None]:
+def _in_parallel(stream: Stream, workers: int) -> Generator[Candidate | None, None, None]:
     # Forked workers inherit the task, which cannot be pickled if it comes from a user's file.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (stream,))
     try:

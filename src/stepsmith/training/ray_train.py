@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ from ray.train.v2.torch.torch_trainer import TorchTrainer
 from stepsmith import cluster
 from stepsmith.cluster import ClusterSettings
 from stepsmith.errors import UserError
+from stepsmith.models.carrying import carry
+from stepsmith.spreading.parcels import from_this_node
 from stepsmith.training.course import Course
 
 
@@ -63,10 +65,13 @@ class _EmbeddedTorchConfig(TorchConfig):
 def _work(config: dict[str, Any]) -> None:
     from stepsmith.training import loop  # Only workers need DeepSpeed, which is slow to import.
 
-    if config["root"]:
+    course = ray.get(config["course"])
+    if "root" in config:
         os.chdir(config["root"])
+    else:
+        course = replace(course, student=config["student"].arrive(config["fetch"]))
     try:
-        loop.run(ray.get(config["course"]), config["checkpoint_seconds"])
+        loop.run(course, config["checkpoint_seconds"])
     except UserError as error:
         # Every worker meets the same error, and a restart would only meet it again.
         ray.train.report({"refusal": str(error)})
@@ -85,16 +90,16 @@ def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Che
     backend = "nccl" if gpus else "gloo"
     # Training runs outside the worker's main thread, whose memory arena alone keeps large freed blocks.
     variables = {"DS_ACCELERATOR": "cuda" if gpus else "cpu", "MALLOC_ARENA_MAX": "1"}
-    if not where.address:
+    config: dict[str, Any] = {"course": ray.put(course), "checkpoint_seconds": where.checkpoint_seconds}
+    if where.address:
+        config |= {"student": carry(course.student), "fetch": from_this_node()}
+    else:
+        config["root"] = str(Path.cwd())
         # An embedded Ray has a private home folder, and models are cached in the user's.
         variables["HOME"] = str(Path.home())
     trainer = TorchTrainer(
         _work,
-        train_loop_config={
-            "course": ray.put(course),
-            "checkpoint_seconds": where.checkpoint_seconds,
-            "root": None if where.address else str(Path.cwd()),
-        },
+        train_loop_config=config,
         torch_config=TorchConfig(backend) if where.address else _EmbeddedTorchConfig(backend, folder=str(live.parent)),
         scaling_config=ScalingConfig(num_workers=workers, use_gpu=bool(gpus), resources_per_worker=resources),
         run_config=RunConfig(
