@@ -15,7 +15,7 @@ def install_wheel(folder):
     subprocess.run([*pip, "wheel", *alone, "--no-build-isolation", "--wheel-dir", folder, checkout], check=True)
     venv.create(environment := folder / "venv", symlinks=True)
     (wheel,) = folder.glob("*.whl")
-    subprocess.run([*pip, "--python", environment / "bin/python", "install", *alone, wheel], check=True)
+    subprocess.run([*pip, "--python", environment / "bin/python", "install", "--no-compile", *alone, wheel], check=True)
     # Python does not follow the .pth files of a folder that is added so, and thus never finds the checkout.
     (packages,) = environment.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
