@@ -15,19 +15,19 @@ RUN apt-get update \
 RUN echo "export PATH=/opt/venv/bin:\$PATH" > /etc/profile.d/stepsmith.sh
 ENV PATH=/opt/venv/bin:$PATH
 
-# `ray[default]` adds the dashboard's agents, whose health KubeRay checks.
+# `ray[default]` adds the dashboard's agents, whose health KubeRay checks. Ray's autoscaler needs boto3 on AWS.
 RUN --mount=type=bind,target=/source \
-    pip install --no-cache-dir --constraint /source/constraints.txt /source "ray[default]"
+    pip install --no-cache-dir --constraint /source/constraints.txt "/source[s3]" "ray[default]" boto3
 
 # Importing Stepsmith switches telemetry off, but `ray start`, `dvc` and `prefect` never import it.
-# `ray start` posts one report even when told not to, so that goes to a closed port on this machine.
+# `ray start` posts one report even when told not to, so its address is made one that cannot be posted to.
 ENV DO_NOT_TRACK=1 \
     DVC_NO_ANALYTICS=1 \
     HF_HUB_DISABLE_TELEMETRY=1 \
     MLFLOW_DISABLE_TELEMETRY=true \
     PREFECT_SERVER_ANALYTICS_ENABLED=false \
     RAY_USAGE_STATS_ENABLED=0 \
-    RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/ \
+    RAY_USAGE_STATS_REPORT_URL=nowhere \
     RAY_AUTH_MODE=token
 
 USER 1000:1000

@@ -104,17 +104,19 @@ class Spread:
                 tqdm.write(f"{work.name}, in batches: {nodes}", sys.stderr)
 
     def _flow(self, work: Work) -> "Dataflow":
-        if self._running and self._running[0] is work:
-            return self._running[1]
-        self.release()
+        if not self._running or self._running[0] is not work:
+            self.release()
+            self._running = work, self._start(work)
+        return self._running[1]
+
+    def _start(self, work: Work) -> "Dataflow":
         if not self._joined:
             self._session_end.enter_context(session(self._settings))
             self._joined = True
         # Ray reads the session's environment variables as it is imported.
         from stepsmith.spreading.dataflow import Dataflow
 
-        self._running = work, Dataflow(work, self._settings.restarts)
-        return self._running[1]
+        return Dataflow(work, self._settings.restarts)
 
 
 @contextmanager
