@@ -28,7 +28,7 @@ def _model_name(store: Tracker) -> str:
     return re.sub(r"[/:]", "-", store.settings.experiment)
 
 
-def _version_of(store: Tracker, student: Workspace) -> "ModelVersion | None":
+def version_of(store: Tracker, student: Workspace) -> "ModelVersion | None":
     found = store.client.search_model_versions(f"tags.`{_DIGEST}` = '{digest_path(student.student)}'")
     return min((v for v in found if v.name == _model_name(store)), key=lambda v: int(v.version), default=None)
 
@@ -61,7 +61,7 @@ def _origins(workspace: Workspace) -> list[Path]:
 def register(store: Tracker, run: "Run", student: Workspace, params: str) -> str:
     """The address of the student's version, which is made from `run` if it has none. `params` is YAML."""
     name, run_id = _model_name(store), run.info.run_id
-    version = _version_of(store, student)
+    version = version_of(store, student)
     if not version:
         store.client.log_artifacts(run_id, str(student.student), "student")
         for file in _origins(student):
@@ -83,13 +83,14 @@ def register(store: Tracker, run: "Run", student: Workspace, params: str) -> str
 def _download(store: Tracker, version: "ModelVersion", target: Workspace) -> None:
     with TemporaryDirectory(prefix=".fetching-", dir=target.root.parent) as scratch:
         for part in ("workspace", "student", "evaluation"):
-            store.client.download_artifacts(version.run_id, part, scratch)
+            store.client.download_artifacts(str(version.run_id), part, scratch)
         fetched = Workspace(Path(scratch, "workspace"))
         Path(scratch, "student").rename(fetched.student)
         Path(scratch, "evaluation").rename(fetched.student_evaluation)
         if digest_path(fetched.student) != version.tags[_DIGEST]:
             raise UserError(f"the files of {version.name} version {version.version} have changed since it was made")
         fetched.mlruns.symlink_to("../../mlruns")
+        (fetched.root / ".gitignore").write_text("*\n", encoding="utf-8")
         fetched.root.rename(target.root)
 
 
@@ -104,7 +105,7 @@ def fetch(alias: str, workspace: Workspace, settings: TrackingSettings) -> Works
         version = store.client.get_model_version(_model_name(store), number)
         if _DIGEST not in version.tags:
             raise UserError(f"'{alias}' names {version.name} version {number}, which Stepsmith did not register")
-        target = Workspace(workspace.root / "runs" / f"student-{version.tags[_DIGEST][:12]}")
+        target = Workspace(workspace.runs / f"student-{version.tags[_DIGEST][:12]}")
         target.root.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.root.parent / ".fetching.lock"):
             if not target.root.exists():
@@ -117,7 +118,7 @@ def crown(student: Workspace, settings: TrackingSettings, reason: str) -> None:
     if not any(student.student.glob("*.json")):
         raise UserError(f"{student.student} holds no student")
     with tracker(student.mlruns, settings) as store:
-        version = _version_of(store, student)
+        version = version_of(store, student)
         if not version:
             raise UserError(f"{student.student} is not registered; run `stepsmith publish` in {student.root.resolve()}")
         reigning = (_aliases(store) or {}).get(CHAMPION)

@@ -135,7 +135,7 @@ class Tracker:
             found = self.client.get_experiment_by_name(self.settings.experiment)
             if not found:
                 artifacts = None if server_uri() else (self._mlruns / "artifacts").as_uri()
-                # Without this tag, MLflow's pages may open the experiment as one of traces and hide its runs.
+                # MLflow's name for an experiment that trains models, as opposed to one that traces an application.
                 kind = {"mlflow.experimentKind": "custom_model_development"}
                 return self.client.create_experiment(self.settings.experiment, artifacts, kind)
             if found.lifecycle_stage == "deleted":

@@ -152,9 +152,10 @@ def test_yield_tells_faults_from_repeats_in_each_band(outcome):
     assert [*funnel(outcome.kept, rejected)[0].values()] == ["hired", "looping", "2", "50.0"]
 
 
-def test_a_gate_that_was_not_met_comes_first(outcome):
+def test_a_failed_gate_comes_first_and_one_that_only_reports_is_not_called_passed(outcome):
     *passed, last = [gate | {"passed": True} for gate in outcome.gates]
-    first = gate_rows([*passed, last | {"passed": False, "enforced": True}])[0]
+    first, second, *_ = gate_rows([*passed, last | {"passed": False, "enforced": True}])
+    assert (second["gate"], second["result"]) == ("answers", "reported only")
     assert (first["gate"], first["result"]) == (last["name"], "failed")
 
 

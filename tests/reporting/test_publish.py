@@ -72,6 +72,19 @@ def test_cached_stages_are_not_logged_again_whatever_else_changes(run):
     assert everything_logged(open_store()) == before
 
 
+def test_a_student_that_is_evaluated_anew_gets_a_run_but_no_second_history_or_version(run):
+    publish_run(run)
+    (run.reports / "private.txt").write_text("Not for the team.")
+    edit_params(Path(), evaluate={"votes": 1})
+    run_stages("resolve", "evaluate_student", "report")
+    store = open_store()
+    second, first = (found for found in runs_of(store) if found.data.tags["stepsmith.role"] == "student")
+    assert [store.last_step(found.info.run_id) for found in (first, second)] == [3, 0]
+    assert first.data.tags["stepsmith.model"] == second.data.tags["stepsmith.model"] == "models:/stepsmith/1"
+    assert len(list(run.mlruns.rglob("adapter_model.safetensors"))) == 1
+    assert not list(run.mlruns.rglob("private.txt"))
+
+
 def test_a_publishing_that_was_cut_short_is_completed_without_repeats(run, monkeypatch):
     store = open_store()
     with monkeypatch.context() as patch:
@@ -171,10 +184,13 @@ def test_a_damaged_store_is_an_outage_like_any_other(run):
 
 @pytest.mark.slow
 def test_a_rerun_that_stopped_halfway_is_neither_published_nor_exported(run, cli):
-    stage = {"cmd": "true", "deps": ["resolved/report.json"]}
+    stage = {"cmd": "true", "deps": ["resolved/report.json", "stages/report.py"]}
+    Path("stages").mkdir()
+    Path("stages/report.py").touch()
     Path("dvc.yaml").write_text(json.dumps({"stages": {"report": stage}}))
     dvc(Path(), "init", "--no-scm")
     dvc(Path(), "repro")
+    Path("stages/report.py").write_text("# Upgraded.")
     assert cli("publish").exit_code == 0
     edit_params(Path(), train={"learning_rate": 0.01})
     run_stages("resolve")

@@ -8,6 +8,12 @@ from stepsmith.errors import UserError
 from stepsmith.workspace import Workspace
 
 
+def _has_newer_inputs(change: str | dict[str, dict[str, str]]) -> bool:
+    """An upgrade's new scripts and dependencies leave the outputs agreeing with one another."""
+    changed = change.get("changed deps", {}) if isinstance(change, dict) else {}
+    return any(state == "modified" and not path.startswith("stages/") for path, state in changed.items())
+
+
 def require_finished(workspace: Workspace) -> None:
     """After a rerun that stopped halfway, the old student would be described with the new params and data."""
     if not (workspace.root / "dvc.lock").is_file():
@@ -16,11 +22,11 @@ def require_finished(workspace: Workspace) -> None:
     status = subprocess.run(command, cwd=workspace.root, capture_output=True, text=True)
     if status.returncode:
         raise UserError(f"DVC cannot say whether the run has finished: {status.stderr.strip()}")
-    # An edit to params.yaml that has not been run yet shows only in `resolve`.
+    # An edit to params.yaml that has not been run yet shows only in `resolve`, and harms nothing.
     stale = [
         stage
         for stage, changes in json.loads(status.stdout).items()
-        if stage != "resolve" and any("changed deps" in change for change in changes)
+        if stage != "resolve" and any(map(_has_newer_inputs, changes))
     ]
     if stale:
         raise UserError(f"the run has not finished ({', '.join(stale)} still to do); `dvc repro` goes on with it")

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
@@ -48,7 +49,7 @@ def timed(stage: str, workspace: Workspace) -> Iterator[None]:
         return
     key = _keys(workspace, [(stage, needs)])[stage]
     path = _record(workspace, key)
-    earlier = read_json(path) if path.is_file() else {"attempts": [], "finished": False}
+    earlier: dict[str, Any] = read_json(path) if path.is_file() else {"attempts": [], "finished": False}
 
     def note(seconds: float | None, finished: bool) -> None:
         # A forced rerun finds its responses and checkpoints cached, so its time says nothing about the work.

@@ -1,6 +1,7 @@
 """What each model's MLflow run holds, as plain values."""
 
 import subprocess
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +17,7 @@ from stepsmith.reporting.metrics import Metrics
 from stepsmith.reporting.outcome import Outcome, by_level, deciding_texts
 from stepsmith.reporting.summary import gate_rows
 from stepsmith.reporting.verdict import verdict
+from stepsmith.tables import read_json
 from stepsmith.workspace import Workspace
 
 
@@ -45,17 +47,19 @@ def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _git_tags(root: Path) -> dict[str, str]:
-    """A run with overrides lies under `runs/` of the workspace whose commit it was made from."""
-    home = root.resolve().parents[1] if (root / "run.json").is_file() else root
+    """A run with overrides lies under `runs/` of another workspace, and records the commit that it was made from."""
+    made = read_json(root / "run.json") if (root / "run.json").is_file() else {}
+    home = root.resolve().parents[1] if made else root
 
     def git(*arguments: str) -> str:
         return subprocess.run(["git", *arguments], cwd=home, capture_output=True, text=True).stdout.strip()
 
-    if not (commit := git("rev-parse", "--verify", "-q", "HEAD")):
+    if not (commit := made.get("commit") or git("rev-parse", "--verify", "-q", "HEAD")):
         return {}
     # The run itself writes dvc.lock.
-    changes = git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "--", ":!dvc.lock")
-    return {"mlflow.source.git.commit": commit, "mlflow.source.git.dirty": str(bool(changes)).lower()}
+    changes = git("--no-optional-locks", "diff", "--name-only", commit, "--", ":!dvc.lock")
+    source = {"name": "dvc.yaml", "type": "LOCAL", "git.commit": commit, "git.dirty": str(bool(changes)).lower()}
+    return {f"mlflow.source.{key}": value for key, value in source.items()}
 
 
 def _data(workspace: Workspace, context: str, *files: Path) -> list[Data]:
@@ -123,16 +127,16 @@ def _spending(costs: Costs) -> dict[str, Any]:
 def student_entry(student: Evaluation, outcome: Outcome, metrics: Metrics, costs: Costs, workspace: Workspace) -> Entry:
     """That, and how the student was made."""
     entry = model_entry(student, workspace.student_evaluation, outcome, workspace)
-    passed = sum(gate["passed"] for gate in outcome.gates)
+    gates = gate_rows(outcome.gates)
     entry.params |= _flatten(outcome.params)
     entry.numbers |= _flatten(
         {name: metrics[name] for name in ("base", "student", "gain") if name in metrics}
-        | {"gates": {"passed": passed, "not_met": len(outcome.gates) - passed}}
+        | {"gates": Counter(gate["result"].replace(" ", "_") for gate in gates)}
         | {"traces": {"kept": outcome.kept.num_rows, "rejected": outcome.rejected.num_rows}}
         | _spending(costs)
     )
     entry.tags["mlflow.note.content"] = verdict(outcome, metrics)
     trained_on = workspace.problems("train"), workspace.kept, workspace.probes("train")
     entry.datasets += _data(workspace, "train", *trained_on)
-    entry.tables["gates"] = list(gate_rows(outcome.gates))
+    entry.tables["gates"] = gates
     return entry

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from stepsmith.evaluation.results import Evaluation
 from stepsmith.hashing import digest, digest_path
-from stepsmith.registry import register
+from stepsmith.registry import register, version_of
 from stepsmith.reporting.costs import Costs
 from stepsmith.reporting.entries import Entry, model_entry, student_entry
 from stepsmith.reporting.metrics import Metrics
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # Raise this when runs are to hold more, and the next publishing adds it to those that it finds.
 _LAYOUT = "2"
+_REPORT = ("index.html", "metrics.json", "plots/*.json", "gates/*.html")
 
 
 def _is_whole(run: "Run") -> bool:
@@ -90,9 +91,12 @@ def _student_run(store: Tracker, outcome: Outcome, workspace: Workspace) -> "Run
 
 
 def _attach_report(store: Tracker, run: "Run", workspace: Workspace) -> None:
-    key = digest_path(workspace.reports)
+    """Whatever else the user keeps in `reports/` stays there."""
+    files = [file for part in _REPORT for file in sorted(workspace.reports.glob(part))]
+    key = digest([digest_path(file) for file in files])
     if run.data.tags.get("stepsmith.report") != key:
-        store.client.log_artifacts(run.info.run_id, str(workspace.reports), "reports")
+        for file in files:
+            store.client.log_artifact(run.info.run_id, str(file), file.parent.relative_to(workspace.root).as_posix())
         store.client.log_artifact(run.info.run_id, str(workspace.verdict), "reports")
         store.client.set_tag(run.info.run_id, "stepsmith.report", key)
 
@@ -104,7 +108,9 @@ def publish(store: Tracker, outcome: Outcome, metrics: Metrics, costs: Costs, wo
         if outcome.student:
             run = _student_run(store, outcome, workspace)
             if not _is_whole(run):
-                store.log_steps(run.info.run_id, outcome.steps, after=store.last_step(run.info.run_id))
+                # A student that is only evaluated anew has its history where it has its weights.
+                if (logged := store.last_step(run.info.run_id)) or not version_of(store, workspace):
+                    store.log_steps(run.info.run_id, outcome.steps, after=logged)
                 _fill(store, run, student_entry(outcome.student, outcome, metrics, costs, workspace))
             model = register(store, run, workspace, params)
             if run.data.tags.get("stepsmith.model") != model:

@@ -104,16 +104,16 @@ def funnel(kept: pa.Table, rejected: pa.Table) -> Rows:
 
 
 def gate_rows(gates: list[dict[str, Any]]) -> Rows:
-    """The gates of data/gates.json, those that were not met first."""
+    """The gates of data/gates.json, any that failed first, and then those that only report."""
     return [
         {
             "suite": gate["suite"],
             "gate": gate["name"],
-            "result": "passed" if gate["passed"] else "failed" if gate["enforced"] else "not met, not enforced",
+            "result": "reported only" if not gate["enforced"] else "passed" if gate["passed"] else "failed",
             "observed": gate["observed"],
             "requires": gate["requires"],
         }
-        for gate in sorted(gates, key=lambda gate: gate["passed"])
+        for gate in sorted(gates, key=lambda gate: (gate["passed"], gate["enforced"]))
     ]
 
 

@@ -79,9 +79,9 @@ def cautions(outcome: Outcome, metrics: Metrics) -> list[str]:
         ],
     }
     notes = [f"{words} {', '.join(names)}." for words, names in named.items() if names]
-    if "gain" in metrics and (silent := metrics["base"].get("no_answer", 0)) >= _OFTEN:
+    if "gain" in metrics and metrics["gain"]["mean"] > 0 and (silent := metrics["base"].get("no_answer", 0)) >= _OFTEN:
         notes.append(
             f"{silent:.0%} of {_called(outcome.references[0].name)}'s samples give no answer that can be read, "
-            "so part of any gain may be in form alone."
+            "so part of the gain may be in form alone."
         )
     return notes
