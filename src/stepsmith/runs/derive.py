@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from dvc.config import Config
 from dvc.repo import Repo
 from ruamel.yaml import YAML
 
@@ -53,8 +54,9 @@ def _lay_out(root: Path, folder: Path, params: dict[str, Any], cache: str) -> No
     yaml.default_flow_style = None
     yaml.representer.sort_base_mapping_type_on_output = False  # Teachers teach in their order.
     yaml.dump(params, folder / "params.yaml")
-    with Repo.init(str(folder), no_scm=True) as repo, repo.config.edit() as config:
-        config["core"] |= {"analytics": False, "check_update": False}
+    (folder / ".dvc").mkdir()
+    with Config.init(str(folder / ".dvc")).edit() as config:
+        config["core"] |= {"no_scm": True, "analytics": False, "check_update": False}
         config["cache"]["dir"] = os.path.relpath(cache)
 
 

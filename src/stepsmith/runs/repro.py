@@ -16,13 +16,13 @@ Runner = Callable[[Workspace, str], None]
 
 
 def repro(workspace: Workspace, stage: str) -> None:
-    print(f"\n== {workspace.root} ==", file=sys.stderr)
+    print(f"\n== {workspace.root.resolve()} ==", file=sys.stderr)
     command = [sys.executable, "-m", "dvc", "repro", stage]
     code = subprocess.run(command, cwd=workspace.root, stdout=sys.__stderr__, check=False).returncode
     if code == -signal.SIGINT:
         raise KeyboardInterrupt
     if code:
-        raise UserError(f"a stage of {workspace.root} failed; its message is above")
+        raise UserError(f"a stage failed in {workspace.root.resolve()}; its message is above")
 
 
 @contextmanager
