@@ -15,8 +15,8 @@ from stepsmith.settings import Section
 PAGE = Path(__file__).with_name("params.md")
 _OPENING = """# Params
 
-Every key of `params.yaml`. `NAME` stands for a name of your choice, and paths start from the workspace. The whole file
-is checked before any stage works; `stepsmith plan` checks it without running anything.
+Every key of `params.yaml`. `NAME` stands for a name of your choice, and paths start from the workspace (`~` is not
+expanded). The whole file is checked before any stage works; `stepsmith plan` checks it without running anything.
 
 `python docs/reference.py` writes this page from the settings' models."""
 _WORDS = {"string": "text", "integer": "integer", "number": "number", "boolean": "true or false"}
