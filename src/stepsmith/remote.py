@@ -4,7 +4,6 @@ Responses lie beside DVC's objects as packs that are named by their content and 
 with the keys that the remote lacks, so people who push at the same time cannot overwrite each other.
 """
 
-import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -37,7 +36,7 @@ def _connected(parent: Workspace) -> Iterator[tuple[Repo, Remote]]:
         raise UserError(f"{parent.root.resolve()} is not a workspace; `stepsmith init DIR` makes one") from error
     except NoRemoteError as error:
         raise UserError("there is no default DVC remote; add one with `dvc remote add -d NAME URL`") from error
-    except (UserError, sqlite3.Error):
+    except UserError:
         raise
     except Exception as error:  # Each kind of storage has exceptions of its own for not answering.
         lasting = isinstance(error, _LASTING) and not isinstance(error, FileTransferError | LockError)

@@ -4,9 +4,12 @@ import json
 import sqlite3
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
@@ -19,41 +22,61 @@ class ResponseCache:
     """JSON values by key, in SQLite. A stored value survives the process being killed."""
 
     def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._db = sqlite3.connect(path, isolation_level=None, timeout=60)
-        (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise UserError(f"{path} has format {version}, from a newer Stepsmith; upgrade to read it")
-        self._db.executescript(
-            f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA user_version={FORMAT_VERSION};"
-            "CREATE TABLE IF NOT EXISTS responses (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
-            "CREATE TABLE IF NOT EXISTS merged (source TEXT PRIMARY KEY)"
-        )
+        self._path = path
         self.used: set[str] = set()
         """The keys that were found or stored since the cache was opened."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # SQLite does not wait for another process while it changes the journal mode.
+        with FileLock(f"{path}.lock"), self._explained():
+            self._db = sqlite3.connect(path, isolation_level=None, timeout=60)
+            (version,) = self._db.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT_VERSION:
+                raise UserError(f"{path} has format {version}, from a newer Stepsmith; upgrade to read it")
+            self._db.executescript(
+                f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA user_version={FORMAT_VERSION};"
+                "CREATE TABLE IF NOT EXISTS responses (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
+                "CREATE TABLE IF NOT EXISTS merged (source TEXT PRIMARY KEY)"
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise UserError(
+                f"{self._path}: {error}. It needs a local disk with room to write; the responses so far are kept"
+            ) from error
+        except sqlite3.ProgrammingError:
+            raise
+        except sqlite3.DatabaseError as error:
+            raise UserError(
+                f"{self._path}: {error}. Move it aside; the next run refills the cache from data/responses"
+            ) from error
 
     def get(self, key: str) -> Any:
-        row = self._db.execute("SELECT value FROM responses WHERE key = ?", (key,)).fetchone()
+        with self._explained():
+            row = self._db.execute("SELECT value FROM responses WHERE key = ?", (key,)).fetchone()
         if row is None:
             return None
         self.used.add(key)
         return json.loads(row[0])
 
     def put(self, key: str, value: Any) -> None:
-        self._db.execute("INSERT OR REPLACE INTO responses VALUES (?, ?)", (key, json.dumps(value)))
+        with self._explained():
+            self._db.execute("INSERT OR REPLACE INTO responses VALUES (?, ?)", (key, json.dumps(value)))
         self.used.add(key)
 
     def keys(self) -> set[str]:
-        return {key for (key,) in self._db.execute("SELECT key FROM responses")}
+        with self._explained():
+            return {key for (key,) in self._db.execute("SELECT key FROM responses")}
 
     def merge(self, source: str, entries: Iterable[tuple[str, Any]]) -> int:
         """Add the entries whose keys are new, all or none, and count them. A `source` is read only once."""
-        if self._db.execute("SELECT 1 FROM merged WHERE source = ?", (source,)).fetchone():
-            return 0
         rows = ((key, json.dumps(value)) for key, value in entries)
-        with self._db:
+        with self._explained(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            self._db.execute("INSERT OR IGNORE INTO merged VALUES (?)", (source,))
+            if not self._db.execute("INSERT OR IGNORE INTO merged VALUES (?)", (source,)).rowcount:
+                return 0
             return self._db.executemany("INSERT OR IGNORE INTO responses VALUES (?, ?)", rows).rowcount
 
     def close(self) -> None:
