@@ -152,3 +152,8 @@ def test_data_docs_load_nothing_and_show_a_teachers_markup_as_text(tmp_path):
     assert "&lt;marquee&gt;" in pages["quality-of-traces.html"]
     assert set(re.findall(r'href="(.*?)"', pages["index.html"])) == pages.keys() - {"index.html"}
     assert not any(re.search(r"<marquee|<script|<link| src=", page) for page in pages.values())
+
+
+def test_when_nothing_is_kept_the_verdict_shows_the_commonest_fault(tmp_path):
+    explained = run(tmp_path, **DEFECTS["not_empty"]).explain()
+    assert "all 4 traces were rejected, 4 as no_answer, such as 'No idea.'" in explained

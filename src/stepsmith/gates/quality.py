@@ -109,9 +109,16 @@ def supply_gates(rows: Rows, rejected: pa.Table, train: Sequence[Problem], setti
     totals |= Counter(task for task, _ in tried)
     counts = Counter(task for task, _ in covered)
     yield _rate_gate("coverage", "task", "problems have a sound trace", counts, totals, settings.min_coverage)
-    nothing = f"all {rejected.num_rows} traces were rejected" if rejected.num_rows and not rows.traces else None
+    nothing = _all_rejected(rejected) if rejected.num_rows and not rows.traces else None
     requires = "If teachers wrote traces, some are kept."
     yield Gate("quality", "not_empty", requires, [nothing], lambda _: "the kept table", unit="tables")
+
+
+def _all_rejected(rejected: pa.Table) -> str:
+    reasons = rejected["reason"].to_pylist()
+    ((reason, count),) = Counter(reasons).most_common(1)
+    text = rejected["text"][reasons.index(reason)].as_py()
+    return f"all {len(reasons):,} traces were rejected, {count:,} as {reason}, such as {text!r:.120}"
 
 
 def _rate_gate(name: str, noun: str, what: str, counts: Counter[str], totals: Mapping[str, int], least: float) -> Gate:

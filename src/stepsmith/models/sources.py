@@ -37,6 +37,7 @@ def pin(settings: Settings) -> Settings:
     """The settings with `revision` naming exactly the files that would be loaded now."""
     if settings.endpoint:
         return settings
+    lineage(settings.model, settings.revision, weights=False)  # Refuses what is not a model, before any work is done.
     revision = hub.version(settings.model, settings.revision)
     if base := adapter_base(Path(settings.model)):
         revision = digest(revision, hub.version(*base))

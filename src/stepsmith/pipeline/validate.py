@@ -27,5 +27,8 @@ def run(workspace: Workspace) -> None:
     )
     write_json(workspace.verdict, verdict.to_json())
     if not verdict.passed:
-        raise UserError(f"{verdict.explain()}\nNothing will be trained. Details: {docs / 'index.html'}")
+        raise UserError(
+            f"{verdict.explain()}\nNothing will be trained. Details: {docs / 'index.html'}\n"
+            f"Rejected traces, each with its reason: {workspace.rejected}"
+        )
     print(f"All {len(verdict.to_json()['gates'])} gates passed: {docs / 'index.html'}")

@@ -185,6 +185,11 @@ def test_what_waiting_cannot_cure_fails_at_once(sampler, ledger, reply, message)
     assert ledger.spent("lab").tokens == 0
 
 
+def test_an_address_without_its_version_gets_a_hint(sampler):
+    with FakeEndpoint(in_turn()) as server, pytest.raises(UserError, match="addresses end in /v1"):
+        draw(sampler(server.url.removesuffix("/v1")), [request()])
+
+
 def test_a_wrong_model_fails_at_once_and_names_those_served(sampler):
     with FakeEndpoint(in_turn(), model="large") as server, pytest.raises(UserError, match=r"'tiny'.*large"):
         draw(sampler(server.url, concurrency=2), map(request, range(50)))

@@ -251,7 +251,7 @@ class Connection:
                 "/models", cast_to=httpx2.Response, options={"headers": self._headers, "timeout": 5}
             )
             return f"; it serves {', '.join(model['id'] for model in listing.json()['data'][:8])}"
-        return ""
+        return "" if self._settings.url.rstrip("/").endswith("/v1") else "; most servers' addresses end in /v1"
 
     async def _sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
