@@ -2,7 +2,9 @@
 
 import logging
 import os
+import re
 import secrets
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -39,6 +41,9 @@ class ClusterSettings(Section):
         return bool(self.address) and self.spread and (rows is None or rows >= self.min_rows)
 
 
+_CONNECT_SECONDS = 20
+# Ray reads a token once in a process, so all of its embedded sessions share one.
+_TOKEN = secrets.token_hex(32)
 _QUIET = {
     "RAY_DATA_LOG_LEVEL": "CRITICAL",
     "RAY_DEDUP_LOGS": "0",
@@ -70,9 +75,14 @@ def _join(address: str, variables: dict[str, str]) -> Iterator[None]:
 
     runtime = {"env_vars": variables, "py_modules": [str(Path(__file__).parent)]}
     try:
-        ray.init(address, runtime_env=runtime, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ray.exceptions.AuthenticationError) as error:
-        kind = Outage if isinstance(error, ConnectionError) else UserError
+        # Ray itself would keep trying for many minutes.
+        if place := re.fullmatch(r"\[?([^/\]]+)\]?:(\d+)", address):
+            socket.create_connection((place[1], int(place[2])), timeout=_CONNECT_SECONDS).close()
+        # Ray's core would print harmless notes about Ray Data's actors as errors.
+        with patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")):
+            ray.init(address, runtime_env=runtime, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ray.exceptions.AuthenticationError) as error:
+        kind = Outage if isinstance(error, OSError) else UserError
         raise kind(f"cluster.address: cannot join Ray at {address}: {error}") from error
     try:
         yield
@@ -83,7 +93,7 @@ def _join(address: str, variables: dict[str, str]) -> Iterator[None]:
 @contextmanager
 def _embedded(cpus: int) -> Iterator[None]:
     before = psutil.Process().children(recursive=True)
-    private = {**_LOOPBACK, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    private = {**_LOOPBACK, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}
     with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, private):
         # Ray asks cloud providers' metadata services about the host unless its home folder holds this file.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}", encoding="utf-8")

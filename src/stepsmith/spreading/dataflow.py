@@ -4,6 +4,7 @@ A dataset for each round of jobs would load a model anew every round, so this on
 """
 
 import pickle
+import warnings
 from collections import Counter
 from collections.abc import Container, Iterator
 from contextlib import suppress
@@ -71,6 +72,8 @@ class Dataflow:
         # Each row is passed on at once, without waiting for others to fill a block.
         context.target_max_block_size = 1
         self._queue = Queue(actor_options=on_this_node())
+        # Ray Data's default is to retry without end, and its limits have no other spelling yet.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
         jobs = ray.data.from_items([0]).map_batches(
             _feed, fn_args=[self._queue], batch_format="pyarrow", max_retries=0, **on_this_node()
         )
