@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run install lint test test-slow test-all
+.PHONY: run install browser lint test test-slow test-all
 
 run: install
 	$(BIN)/dvc repro
@@ -13,6 +13,12 @@ install: .venv/installed
 	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
+# The slow tests drive Prefect's and MLflow's pages.
+browser:
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
+		{ apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium; } || \
+		{ echo "The slow tests need Chromium on PATH, and it could not be installed with apt-get." >&2; false; }
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -22,7 +28,7 @@ lint: install
 test: lint
 	$(BIN)/pytest -m 'not slow'
 
-test-slow: install
+test-slow: install browser
 	$(BIN)/pytest -m slow
 
 test-all: test test-slow

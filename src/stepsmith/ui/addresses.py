@@ -21,4 +21,6 @@ def team_mlflow() -> str | None:
 def mlflow_page(route: str = "") -> str:
     """The address of `route` in the team's MLflow, or in the one that `stepsmith ui` serves."""
     server = team_mlflow() or loopback(os.environ.get(MLFLOW_PORT_VARIABLE, MLFLOW_PORT))
-    return f"{without_password(server).rstrip('/')}/{route}"
+    # MLflow otherwise opens in its view for traces, which hides training runs.
+    view = "?workflowType=machine_learning" if route else ""
+    return f"{without_password(server).rstrip('/')}/{route}{view}"

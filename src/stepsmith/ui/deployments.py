@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import re
 import socket
 import sys
@@ -31,10 +32,10 @@ _SLUG = "params:"
 _POLL_SECONDS = 3
 
 
-def deployment_name(workspace: Workspace) -> str:
-    """The folder's name, and a hash of where it lies, since a team's server holds many workspaces."""
+def deployment_name(flow: str, workspace: Workspace) -> str:
+    """It has the folder's name and a hash of where that lies, since a team's server holds many workspaces."""
     root = workspace.root.resolve()
-    return re.sub(r"[^\w.-]+", "-", root.name) + "-" + digest(socket.gethostname(), str(root))[:6]
+    return re.sub(r"[^\w.@-]+", "-", f"{flow}@{root.name}-{digest(socket.gethostname(), str(root))[:6]}")
 
 
 def _checked_schedules(workspace: Workspace) -> dict[str, Schedule]:
@@ -108,15 +109,18 @@ async def _serve(workspace: Workspace, flows: Sequence[Flow[..., Any]]) -> None:
             )
     # Each run uses the whole machine, so the others wait on the server, oldest first.
     runner = Runner(limit=1, query_seconds=_POLL_SECONDS, prefetch_seconds=0)
+    # It would say at every poll that they were "skipped".
+    logging.getLogger("prefect.runner").addFilter(lambda record: "at capacity" not in record.getMessage())
     where = f"Runs on {socket.gethostname()} in `{workspace.root.resolve()}`."
     deployments = {}
     for flow in flows:
         summary = (flow.description or "").partition("Args:")[0].strip()
-        deployment = await flow.ato_deployment(deployment_name(workspace), description=f"{summary}\n\n{where}")
+        name = deployment_name(flow.name, workspace)
+        deployment = await flow.ato_deployment(name, description=f"{summary}\n\n{where}")
         deployments[flow.name] = await runner.aadd_deployment(deployment)
     await _set_schedules(deployments, schedules)
     print(f"Prefect:   {without_password(settings.ui_url or '')}/deployments\nMLflow:    {mlflow_page()}")
-    print(f"Serving {', '.join(deployments)} as {deployment_name(workspace)}. Ctrl-C stops.")
+    print(f"Serving {', '.join(deployment_name(flow, workspace) for flow in deployments)}. Ctrl-C stops.")
     following = asyncio.create_task(_follow_params(workspace, deployments, schedules))
     try:
         await runner.start()

@@ -1,5 +1,6 @@
 """What the flows have in common: waiting their turn, running stages as tasks, sharing, and failing plainly."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 from prefect import Flow, State, flow
+from prefect.exceptions import FailedRun
 from prefect.runtime import flow_run
 
 from stepsmith import remote
@@ -32,8 +34,14 @@ def _plainly(work: Callable[Parameters, Any]) -> Callable[Parameters, Any]:
     return attempt
 
 
+def _adds_something(record: logging.LogRecord) -> bool:
+    """After logging a failed state's message, Prefect raises it and logs it again with a traceback of its own code."""
+    return not (record.exc_info and isinstance(record.exc_info[1], FailedRun))
+
+
 def plain_flow(work: Callable[Parameters, State[Any]]) -> Flow[Parameters, Any]:
     """Prefect's `flow`, in which prints are logged and a user's mistake is one message."""
+    logging.getLogger("prefect.flow_runs").addFilter(_adds_something)
     return flow(_plainly(work), log_prints=True)
 
 

@@ -61,19 +61,18 @@ def show_scores(workspace: Workspace) -> None:
     metrics = compute_metrics(outcome)
     try:
         # A report that came from DVC's cache has published nothing.
-        run = mlflow_page(publish_run(workspace))
-        links = f"[Open the MLflow run]({run}) · [Open the report]({run}/artifacts/reports/index.html)"
+        route = publish_run(workspace)
+        run, report = mlflow_page(route), mlflow_page(f"{route}/artifacts/reports/index.html")
+        links = f"[Open the MLflow run]({run}) · [Open the report]({report})"
         log.info("MLflow run: %s", run)
     except TrackingUnavailable as error:
         links = as_markdown(f"{error}. `stepsmith publish` tries again.")
         log.warning("%s", error)
-    files = {
-        "Report": str(workspace.reports / "index.html"),
-        "To reproduce": f"cd {quote(str(workspace.root))} && dvc repro",
-    }
-    paragraphs = [links, *map(as_markdown, cautions(outcome, metrics))]
+    notes = [*cautions(outcome, metrics), f"The report's file is {workspace.reports / 'index.html'}"]
+    if _whose(workspace):
+        notes.append(f"To reproduce this run: cd {quote(str(workspace.root))} && dvc repro")
+    paragraphs = [links, "\n".join(f"- {as_markdown(note)}" for note in notes)]
     found = {f"{title}, with 95% intervals": rows for title, rows in tables(outcome, metrics).items()}
-    found["Files"] = [{"what": what, "where": where} for what, where in files.items()]
     _show("scores", _whose(workspace) + verdict(outcome, metrics), paragraphs, found)
 
 

@@ -54,7 +54,11 @@ def _prefect(workspace: Workspace, port: int) -> _Server:
 def _mlflow(workspace: Workspace, port: int) -> _Server:
     """It only shows the store. Stages go on writing to it directly, so no run comes to depend on this server."""
     # A database's address may hold a password, which a command line would show to other users.
-    environ = {"MLFLOW_BACKEND_STORE_URI": store_uri(workspace.mlruns), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    environ = {
+        "MLFLOW_BACKEND_STORE_URI": store_uri(workspace.mlruns),
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    }
     return _Server("MLflow", port, ["mlflow", "server", "--workers", "1", "--no-serve-artifacts"], "health", environ)
 
 

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-from graphlib import TopologicalSorter
 from typing import Any
 
 from dvc.exceptions import DvcException
@@ -18,7 +17,7 @@ from stepsmith.errors import Outage, UserError
 from stepsmith.ui.processes import child
 from stepsmith.workspace import Workspace
 
-_RETRY_SECONDS = [30, 300]
+_RETRY_SECONDS = [15, 300]
 _OUTAGE = "Outage"
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # DVC repeats these after every stage.
@@ -47,18 +46,26 @@ retried_task = task(
 
 
 def stage_graph(workspace: Workspace, target: str) -> dict[str, list[str]]:
-    """`target` and the stages that lead to it, each with those that it needs, in an order that runs those first."""
+    """`target` and the stages that lead to it, each with those that it directly needs, in the order to run them."""
     try:
         with Repo(str(workspace.root)) as repo:
             graph = repo.index.graph
-            needs = {stage.addressing: [n.addressing for n in graph[stage] if n.cmd] for stage in graph if stage.cmd}
+            own = [stage for stage in graph if stage.path_in_repo == "dvc.yaml"]
+            needs = {stage.name: [needed.name for needed in graph[stage] if needed in own] for stage in own}
     except DvcException as error:
         raise UserError(f"DVC cannot read the pipeline of {workspace.root}: {error}") from error
-    order, wanted = list(TopologicalSorter(needs).static_order()), {target}
-    for name in reversed(order):
-        wanted.update(needs[name] if name in wanted else ())
-    # As with a plain `dvc repro`, everything includes the stages that a user has added.
-    return {name: needs[name] for name in order if name in wanted or target == "report"}
+    before: dict[str, set[str]] = {}
+
+    def visit(name: str) -> set[str]:
+        if name not in before:
+            before[name] = set(needs[name]).union(*map(visit, needs[name]))
+        return before[name]
+
+    # As with a plain `dvc repro`, the whole pipeline includes the stages that a user has added.
+    for name in needs if target == "report" else [target]:
+        visit(name)
+    # Needs that others imply would only tangle the drawing on the run's page.
+    return {name: [n for n in needs[name] if not any(n in before[other] for other in needs[name])] for name in before}
 
 
 def _diagnosis(name: str, status: int, lines: list[str]) -> UserError:
@@ -71,8 +78,8 @@ def _diagnosis(name: str, status: int, lines: list[str]) -> UserError:
     if status < 0:
         # Most often the kernel, for want of memory. Responses and checkpoints let the stage go on from there.
         return Outage(f"Stage {name} was killed by signal {-status}.")
-    start = next((n for n in reversed(range(at)) if lines[n].startswith("Error: ")), max(at - 1, 0))
-    cause = "\n".join(lines[start:at]).removeprefix("Error: ")
+    start = next((n for n in reversed(range(at)) if lines[n].startswith("Error: ")), None)
+    cause = "its log says why." if start is None else "\n".join(lines[start:at]).removeprefix("Error: ")
     return (Outage if status == os.EX_TEMPFAIL else UserError)(f"Stage {name} failed: {cause}")
 
 

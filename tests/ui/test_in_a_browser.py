@@ -1,0 +1,188 @@
+"""`stepsmith ui` with a tiny model, in headless Chromium. The tests share its servers, and go in order."""
+
+import json
+import os
+import re
+import shutil
+import signal
+from urllib.parse import quote, urlsplit
+
+import httpx2
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from stepsmith.tracking import Tracker, TrackingSettings
+from stepsmith.workspace import create
+from tests.pipeline.conftest import STAGES, edit_params
+from tests.pipeline.processes import working_in
+from tests.ui.serving import served, until
+
+pytestmark = pytest.mark.slow
+PATIENCE = 180_000
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@pytest.fixture(scope="module")
+def ui(tmp_path_factory, tiny_folder):
+    root = create(tmp_path_factory.mktemp("ui") / "my work").root
+    (root / "params.yaml").unlink()
+    edit_params(
+        root,
+        tasks={"probe-arith": {"train": 8, "test": 3}},
+        teachers={"_solver_": {"backend": "solver"}},
+        student={"model": str(tiny_folder), "precision": "fp32"},
+        train={"batch_size": 4, "lora": {"rank": 2}},
+        evaluate={"votes": 1, "max_tokens": 4},
+    )
+    with served(root) as running:
+        yield running
+
+
+@pytest.fixture
+def page():
+    """A page in a new browser. The test fails if it asks for anything beyond this machine."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    assert chromium, "this test needs Chromium on PATH"
+    asked = []
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as browser:
+        context = browser.new_context(viewport={"width": 1400, "height": 1000})
+        context.set_default_timeout(PATIENCE)
+        expect.set_options(timeout=PATIENCE)
+        context.on("request", lambda request: asked.append(request.url))
+        yield context.new_page()
+    assert {urlsplit(url).hostname for url in asked if url.startswith("http")} == {"127.0.0.1"}
+
+
+def scheduled_runs(ui, *states):
+    runs = ui.api("flow_runs/filter", sort="EXPECTED_START_TIME_ASC")
+    return [run for run in runs if run["auto_scheduled"] and (not states or run["state_type"] in states)]
+
+
+def open_artifact(page, ui, run_id, key):
+    page.goto(f"{ui.prefect}/runs/flow-run/{run_id}?tab=Artifacts")
+    page.get_by_role("heading", name=key).click()
+
+
+def test_a_run_started_from_the_form_completes_while_a_new_schedule_fires_and_waits_its_turn(ui, page):
+    page.goto(re.search(r"Prefect: +(\S+)", ui.log.read_text())[1])
+    page.get_by_role("link", name="pipeline@my-work").click()
+    page.get_by_role("button", name="Run", exact=True).click()
+    page.get_by_text("Custom run").click()
+    expect(page.get_by_text("Changes to params.yaml for this run alone")).to_be_visible()
+    page.get_by_label("Run Name").fill("by hand")
+    page.get_by_role("button", name="Add item").click()
+    page.get_by_role("tabpanel", name="Form").get_by_role("textbox").fill("train.learning_rate=2e-3")
+    page.get_by_role("button", name="Submit").click()
+    (manual,) = until(lambda: ui.api("flow_runs/filter"))
+    # The page's live graph would take a core from the run.
+    page.goto("about:blank")
+
+    edit_params(ui.root, schedules={"often": {"cron": "* * * * *", "overrides": {"train.learning_rate": 0.005}}})
+    written = (ui.root / "params.yaml").read_bytes()
+    assert ui.ended(manual["id"])["type"] == "COMPLETED", ui.log.read_text()
+    fired, *_ = until(lambda: scheduled_runs(ui, "RUNNING"))
+    assert fired["start_time"] > ui.run(manual["id"])["end_time"]
+    assert (ui.root / "params.yaml").read_bytes() == written
+    assert not (ui.root / "dvc.lock").exists()
+
+    edit_params(ui.root, schedules=None)
+    until(lambda: not ui.deployment()["schedules"])
+    page.goto(f"{ui.prefect}/runs/flow-run/{manual['id']}")
+    expect(page.get_by_role("main").get_by_text("Completed", exact=True).first).to_be_visible()
+    expect(page.get_by_text("Running stage 'generate'")).to_be_visible()
+    assert sorted(task["name"].split()[0] for task in ui.of_run("task_runs", manual["id"])) == sorted(STAGES)
+
+
+def test_the_scheduled_run_reuses_shared_stages_and_its_removed_schedule_fires_no_more(ui):
+    fired, *_ = scheduled_runs(ui)
+    assert ui.ended(fired["id"])["type"] == "COMPLETED", ui.log.read_text()
+    states = {task["name"].split()[0]: task["state_name"] for task in ui.of_run("task_runs", fired["id"])}
+    assert (states["teach"], states["evaluate_references"], states["train"]) == ("Cached", "Cached", "Completed")
+    assert len(scheduled_runs(ui)) == 1
+
+
+def test_a_runs_page_has_the_funnel_gates_and_scores_and_its_links_open(ui, page):
+    (manual,) = ui.api("flow_runs/filter", flow_runs={"name": {"any_": ["by hand"]}})
+    open_artifact(page, ui, manual["id"], "funnel-and-gates")
+    expect(page.get_by_role("row", name="_solver_ kept 8 100.0")).to_be_visible()
+    expect(page.get_by_role("row", name="leakage fingerprints passed")).to_be_visible()
+    open_artifact(page, ui, manual["id"], "scores")
+    expect(page.get_by_role("row", name="probe-arith trained 3")).to_be_visible()
+    scores = page.url
+    page.get_by_role("link", name="Open the MLflow run").click()
+    expect(page.get_by_text("student: train.learning_rate=2e-3").first).to_be_visible()
+    page.goto(scores)
+    page.get_by_role("link", name="Open the report").click()
+    expect(page.frame_locator("iframe").get_by_text("on 3 test problems").first).to_be_visible()
+
+
+def test_mlflows_compare_view_shows_two_students(ui, page, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    store = Tracker(ui.root / "mlruns", TrackingSettings())
+    runs = [run for run in store.client.search_runs([store.experiment]) if run.info.run_name.startswith("student")]
+    ids, experiments = (quote(json.dumps(each)) for each in ([run.info.run_id for run in runs], [store.experiment]))
+    page.goto(f"{ui.mlflow}/#/compare-runs?runs={ids}&experiments={experiments}")
+    expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
+    rates = page.get_by_role("row").filter(has=page.get_by_text("train.learning_rate", exact=True))
+    for rate in ("0.002", "0.005"):
+        expect(rates).to_contain_text(rate)
+    expect(page.get_by_role("row", name="task.probe-arith.accuracy").first).to_be_attached()
+
+
+def test_only_this_machine_and_prefects_own_pages_can_reach_the_servers(ui):
+    family = psutil.Process(ui.process.pid).children(recursive=True)
+    listening = [c.laddr for process in family for c in process.net_connections() if c.status == psutil.CONN_LISTEN]
+    assert {address.ip for address in listening} == {"127.0.0.1"}
+    for origin, allowed in [(ui.prefect, True), ("https://elsewhere.invalid", False)]:
+        asking = {"Origin": origin, "Access-Control-Request-Method": "POST"}
+        assert httpx2.options(f"{ui.prefect}/api/flow_runs/filter", headers=asking).is_success == allowed
+
+
+def test_a_failed_gate_is_shown_and_not_retried(ui):
+    run = ui.start(overrides=["clean.min_characters=9999"])
+    state = ui.ended(run)
+    assert state["type"] == "FAILED"
+    assert re.match(r"Stage validate failed: \d of \d+ gates failed", state["message"])
+    (artifact,) = ui.of_run("artifacts", run)
+    assert "| failed |" in artifact["data"]
+    (failed,) = until(lambda: [task for task in ui.of_run("task_runs", run) if task["state_type"] == "FAILED"])
+    assert failed["run_count"] == 1
+    assert "Traceback" not in ui.log.read_text()
+
+
+def start_endless_run(ui):
+    """Its one stage meets an outage the first time that it is ever tried."""
+    command = "test -e tried || { touch tried; exit 75; }; touch working; sleep 3600"
+    (ui.root / "dvc.yaml").write_text(json.dumps({"stages": {"endless": {"cmd": command}}}))
+    (ui.root / "working").unlink(missing_ok=True)
+    run = ui.start()
+    until(lambda: (ui.root / "working").exists() or ui.run(run)["end_time"])
+    assert working_in(ui.root, wait=0), ui.log.read_text()
+    return run
+
+
+def test_an_outage_is_retried_and_cancelling_stops_the_stages_processes(ui, page):
+    run = start_endless_run(ui)
+    page.goto(f"{ui.prefect}/runs/flow-run/{run}")
+    expect(page.get_by_text("Retry 1/2")).to_be_visible()
+    page.get_by_role("button", name="Open menu").first.click()
+    page.get_by_role("menuitem", name="Cancel").click()
+    page.get_by_role("button", name="Cancel Flow Run").click()
+    assert ui.ended(run)["type"] == "CANCELLED"
+    assert working_in(ui.root) == []
+
+
+def test_ctrl_c_cancels_the_run_and_stops_everything(ui):
+    start_endless_run(ui)
+    family = psutil.Process(ui.process.pid).children(recursive=True)
+    os.killpg(ui.process.pid, signal.SIGINT)
+    assert ui.process.wait(200) == 0
+    assert [process for process in family if process.is_running() and process.status() != psutil.STATUS_ZOMBIE] == []
+    assert ui.log.read_text().count("Cancelled flow run") == 2
+    assert "Traceback" not in ui.log.read_text()
