@@ -37,3 +37,8 @@ evaluate:
   votes: 8
   temperature: 0.6
   max_tokens: 256
+
+# `stepsmith sweep` runs a grid, `stepsmith improve` its rounds, and `stepsmith ui` the schedules.
+# sweep: {grid: {train.learning_rate: [1e-3, 3e-3]}}
+# improve: {rounds: 3}
+# schedules: {nightly: {cron: "0 2 * * *", promote: true}}

@@ -1,4 +1,4 @@
-# Accuracy against the number of a solver's traces, and of answers alone. Run it with `stepsmith sweep`.
+# Accuracy against the number of a solver's traces. Run it with `stepsmith sweep`.
 tasks:
   probe-arith: {train: 640, validation: 4, test: 200}
 
@@ -19,4 +19,3 @@ evaluate:
 sweep:
   grid:
     tasks.probe-arith.train: [640, 160, 40]
-    train.objective: [traces, answers]

@@ -23,11 +23,11 @@ teachers:
   yi-science: {<<: *science, model: 01-ai/Yi-34B-Chat, endpoint: yi}
   mixtral-science: {<<: *science, model: mistralai/Mixtral-8x7B-Instruct-v0.1, endpoint: mixtral}
 
-# Ours: one vLLM server for each teacher.
+# Ours: one vLLM server for each teacher, as infra/teachers.yaml starts them.
 endpoints:
-  falcon: {url: "http://127.0.0.1:8001/v1", concurrency: 64}
-  yi: {url: "http://127.0.0.1:8002/v1", concurrency: 128}
-  mixtral: {url: "http://127.0.0.1:8003/v1", concurrency: 128}
+  falcon: {url: "http://127.0.0.1:8001/v1", key_env: VLLM_API_KEY, concurrency: 64}
+  yi: {url: "http://127.0.0.1:8002/v1", key_env: VLLM_API_KEY, concurrency: 128}
+  mixtral: {url: "http://127.0.0.1:8003/v1", key_env: VLLM_API_KEY, concurrency: 128}
 
 student:
   model: mistralai/Mistral-7B-v0.1

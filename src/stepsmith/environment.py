@@ -1,5 +1,7 @@
-"""Telemetry opt-outs and thread settings. Libraries read them as they load, so importing `stepsmith` sets them."""
+"""Telemetry opt-outs and process settings. They act on libraries as those load, so importing `stepsmith` sets them."""
 
+import atexit
+import gc
 import os
 
 DEFAULTS = {
@@ -20,9 +22,18 @@ DEFAULTS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "USE_HUB_KERNELS": "NO",
 }
+# At Python's default, collecting garbage takes a quarter of the time that torch and transformers need to load.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
 
 
 def apply() -> None:
     """Set each variable, unless the user has."""
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
+    if 0 < gc.get_threshold()[0] < _ALLOCATIONS_BETWEEN_COLLECTIONS:
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+
+
+def exit_quickly() -> None:
+    """For Stepsmith's own programs: skip the last collection, which takes a second once torch has loaded."""
+    atexit.register(gc.freeze)

@@ -70,6 +70,7 @@ def test_the_teachers_are_the_sam_recipes_on_loopback():
         (port,) = service["ports"]
         assert endpoint.url == f"http://{port.removesuffix(':8000')}/v1"
         assert port.startswith("127.0.0.1:")
+        assert endpoint.key_env in service["environment"]
         assert service["command"].split()[0] == teacher.model
 
 

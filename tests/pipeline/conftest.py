@@ -26,10 +26,10 @@ def dvc_command(*arguments):
     return [str(Path(sys.executable).with_name("dvc")), *arguments]
 
 
-def dvc(root, *arguments, check=True, wrapper=()):
+def dvc(root, *arguments, check=True, wrapper=(), program=None):
     """Runs DVC as a user who has not activated the environment."""
     environ = {**os.environ, "PATH": os.defpath}
-    command = [*wrapper, *dvc_command(*arguments)]
+    command = [*wrapper, *(program or dvc_command()), *arguments]
     result = subprocess.run(command, cwd=root, env=environ, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert not check or result.returncode == 0, result.stdout
     return result

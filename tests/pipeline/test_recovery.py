@@ -44,7 +44,7 @@ def train_until(root, checkpoint):
     raise AssertionError("training ended before that step")
 
 
-def test_ctrl_c_a_killed_run_and_a_killed_worker_all_end_with_the_uninterrupted_weights(workspace):
+def test_ctrl_c_a_killed_run_and_a_killed_worker_all_end_with_the_uninterrupted_weights(workspace, capfd):
     edit_params(workspace, train={"epochs": 8}, cluster={"checkpoint_seconds": 0})
     twin = Path(shutil.copytree(workspace, workspace.with_name("twin")))
     dvc(twin, "repro", "train")
@@ -54,10 +54,19 @@ def test_ctrl_c_a_killed_run_and_a_killed_worker_all_end_with_the_uninterrupted_
         os.killpg(process.pid, ending)
         assert process.wait(60)
         assert working_in(workspace) == []
-    process = train_until(workspace, 20)
-    (worker,) = [p for p in working_in(workspace, wait=0) if "RayTrainWorker" in p.info["cmdline"][0]]
-    worker.kill()
-    assert process.wait(200) == 0
+
+    def kill(step, actor):
+        process = train_until(workspace, step)
+        (victim,) = [p for p in working_in(workspace, wait=0) if actor in p.info["cmdline"][0]]
+        victim.kill()
+        return process.wait(200)
+
+    capfd.readouterr()
+    assert kill(18, "TrainController")
+    said = capfd.readouterr().err
+    assert "goes on from its checkpoint" in said
+    assert "Traceback" not in said
+    assert kill(26, "RayTrainWorker") == 0
 
     for name in ("data/problems/train.parquet", "data/traces.parquet", "models/student/adapter_model.safetensors"):
         assert (workspace / name).read_bytes() == (twin / name).read_bytes()
@@ -87,21 +96,10 @@ def test_divergence_stops_the_run_with_its_reason(workspace):
     assert not (workspace / "models/history.json").exists()
 
 
-def test_the_wheel_lays_out_the_checkouts_own_workspace(tmp_path):
-    site = tmp_path / "site"
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, ROOT], check=True)
-    assert (site / "stepsmith/template/dvc.yaml").is_file()
-    environ = {**os.environ, "PYTHONPATH": str(site)}
-    new = tmp_path / "new workspace"
-    subprocess.run([site / "bin/stepsmith", "init", new, "--recipe", "smoke"], env=environ, check=True)
-    subprocess.run(dvc_command("repro", "generate"), cwd=new, env=environ, check=True)
-    assert (new / "dvc.yaml").read_bytes() == (ROOT / "dvc.yaml").read_bytes()
-    assert (new / "data/problems/test.parquet").is_file()
-
-
 def test_the_sam_recipe_runs_with_only_its_models_paths_sizes_and_hardware_replaced(
-    workspace, tiny_folder, public_data
+    workspace, tiny_folder, public_data, monkeypatch
 ):
+    monkeypatch.setenv("VLLM_API_KEY", "key")
     params = load_params(ROOT / "recipes/sam-7b.yaml").model_dump(mode="json", exclude_unset=True)
     golds = {}
     for name, task in params["tasks"].items():

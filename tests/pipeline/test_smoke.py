@@ -1,8 +1,9 @@
-"""The smoke recipe with real models, through `dvc repro`. The tests share one run, and go in order."""
+"""The smoke recipe with real models, from an installed wheel. The tests share one run, and go in order."""
 
 import json
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import datasets
@@ -15,20 +16,33 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from stepsmith import hub
 from stepsmith.tracking import Tracker, TrackingSettings
-from stepsmith.workspace import create
 from tests.conftest import STUDENT
 from tests.pipeline.conftest import STAGES, dvc, stages_run
 from tests.pipeline.processes import working_in
+from tests.wheel import install_wheel
 
 
 @pytest.fixture(scope="module")
-def smoke(tmp_path_factory):
+def installed(tmp_path_factory):
+    return install_wheel(tmp_path_factory.mktemp("the wheel"))
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory, installed):
     hub.download(STUDENT)
-    root = create(tmp_path_factory.mktemp("smoke") / "my work", "smoke").root
+    root = tmp_path_factory.mktemp("smoke") / "my work"
+    subprocess.run([installed / "stepsmith", "init", root, "--recipe", "smoke"], check=True)
     strace = shutil.which("strace")
     calls = "trace=connect,bind,sendto,sendmsg,sendmmsg"
     wrapper = [strace, "-f", "--seccomp-bpf", "-e", calls, "-o", str(root.parent / "network")] if strace else []
-    return root, dvc(root, "repro", wrapper=wrapper)
+    return root, dvc(root, "repro", wrapper=wrapper, program=[installed / "python", "-m", "dvc"])
+
+
+def test_the_wheels_environment_uses_its_own_copy(installed):
+    code = "import stepsmith; print(stepsmith.__file__)"
+    assert Path(subprocess.check_output([installed / "python", "-Pc", code], text=True)).is_relative_to(
+        installed.parent
+    )
 
 
 def test_every_stage_runs_and_the_run_ends_with_its_table(smoke):

@@ -93,7 +93,8 @@ def clean_traces(
     own = [problems[place] for place in places]
     judge_batch = BatchJudge(HeldOut(held_out), settings, row_tokens, max_tokens, graders)
     if share_out:
-        rejections, lengths = {}, [0] * len(records)
+        rejections: dict[int, Rejection] = {}
+        lengths = [0] * len(records)
         for batch, (found, tokens) in share_out(_batches(records, own), judge_batch):
             rejections |= found
             for row, count in zip(batch.rows, tokens, strict=True):

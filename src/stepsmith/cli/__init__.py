@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from stepsmith.environment import exit_quickly
 from stepsmith.errors import UserError
 
 
@@ -34,3 +35,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="stepsmith")
 def main() -> None:
     """Teach a small language model to reason, and see whether it worked."""
+    exit_quickly()

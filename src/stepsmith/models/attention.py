@@ -6,21 +6,13 @@ are [tokens, heads, dim].
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface
-
-IMPLEMENTATION = "stepsmith"
 
 SharedAttention = Callable[[int, Tensor, Tensor, Tensor, int | None], Tensor]
 """(layer, query, key, value, sliding window) -> result."""
-
-
-class UnsupportedAttention(Exception):
-    """The model's attention is more than a masked softmax."""
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
@@ -41,24 +33,3 @@ def causal_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         query[None], key[None], value[None], is_causal=True, scale=1.0, enable_gqa=True
     )
     return result.squeeze(0).transpose(0, 1)
-
-
-def _delegate(
-    module: Any,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attention_mask: Tensor | None,
-    shared_attention: SharedAttention | None = None,
-    scaling: float | None = None,
-    sliding_window: int | None = None,
-    **options: Any,
-) -> tuple[Tensor, None]:
-    extras = (attention_mask, options.get("softcap"), options.get("s_aux"))
-    if shared_attention is None or any(extra is not None for extra in extras) or value.shape != key.shape:
-        raise UnsupportedAttention
-    query = query.squeeze(0) * (scaling or query.shape[-1] ** -0.5)
-    return shared_attention(module.layer_idx, query, key.squeeze(0), value.squeeze(0), sliding_window)[None], None
-
-
-AttentionInterface.register(IMPLEMENTATION, _delegate)

@@ -1,5 +1,6 @@
 """Opening a model by its settings, local or remote, behind the response cache and the spending ledger."""
 
+import gc
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -42,7 +43,10 @@ class Services:
         from stepsmith.models.copies import ClusterModel
         from stepsmith.models.local import LocalModel
 
-        if self._local is None or self._local[0] != settings:
+        if self._local and self._local[0] != settings:
+            self._local = None
+            gc.collect()  # A model refers to itself, and would otherwise hold its weights while the next one loads.
+        if self._local is None:
             self._local = settings, ClusterModel(settings, self._spread) if self._spread else LocalModel(settings)
         return self._local[1]
 

@@ -1,16 +1,43 @@
-"""Deciding whether computing shared text once leaves a model's logits as they are."""
+"""Switching a model to shared attention, if that leaves its logits as they are."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import AttentionInterface
 
-from stepsmith.models.attention import IMPLEMENTATION, UnsupportedAttention
+from stepsmith.models.attention import SharedAttention
 from stepsmith.models.packing import TreeAttention, pack_rows
 
+_IMPLEMENTATION = "stepsmith"
 # Relative error of a typical position's logits that rounding alone explains.
 _TOLERANCE = {torch.float32: 1e-3, torch.bfloat16: 0.1}
 _ROWS = [([5, 6, 7], list(range(8, 20))), ([5, 6, 7], list(range(30, 36)))]
+
+
+class _UnsupportedAttention(Exception):
+    """The model's attention is more than a masked softmax."""
+
+
+def _delegate(
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    shared_attention: SharedAttention | None = None,
+    scaling: float | None = None,
+    sliding_window: int | None = None,
+    **options: Any,
+) -> tuple[Tensor, None]:
+    extras = (attention_mask, options.get("softcap"), options.get("s_aux"))
+    if shared_attention is None or any(extra is not None for extra in extras) or value.shape != key.shape:
+        raise _UnsupportedAttention
+    query = query.squeeze(0) * (scaling or query.shape[-1] ** -0.5)
+    return shared_attention(module.layer_idx, query, key.squeeze(0), value.squeeze(0), sliding_window)[None], None
+
+
+AttentionInterface.register(_IMPLEMENTATION, _delegate)
 
 
 def _is_plain_softmax_stack(model: Any) -> bool:
@@ -54,7 +81,7 @@ def enable_sharing(model: Any) -> bool:
         calls.append((layer, window))
         return tree(layer, query, key, value, window)
 
-    model.set_attn_implementation(IMPLEMENTATION)
+    model.set_attn_implementation(_IMPLEMENTATION)
     try:
         logits = model(
             input_ids=batch(pack.tokens),
@@ -70,7 +97,7 @@ def enable_sharing(model: Any) -> bool:
             and logits.shape == expected.shape
             and bool(((logits - expected).norm(dim=1) / expected.norm(dim=1)).median() <= _TOLERANCE[model.dtype])
         )
-    except UnsupportedAttention:
+    except _UnsupportedAttention:
         same = False
     if not same:
         model.set_attn_implementation(own)

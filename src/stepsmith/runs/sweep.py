@@ -43,7 +43,7 @@ def arms(settings: SweepSettings) -> dict[str, Overrides]:
 def _comparison(outcomes: Mapping[str, Outcome]) -> Rows:
     leader = next(iter(outcomes.values()))
     first = leader.student or leader.references[0]
-    rows = []
+    rows: Rows = []
     for label, outcome in outcomes.items():
         baseline, scored = outcome.references[0], outcome.student or outcome.references[0]
         change = gain(first.scores, scored.scores) if scored.problem_set == first.problem_set else None

@@ -6,8 +6,9 @@ A dataset for each round of jobs would load a model anew every round, so this on
 import pickle
 import warnings
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -25,7 +26,7 @@ from stepsmith.spreading.work import Fault, Work
 _VARIABLES = {"MALLOC_ARENA_MAX": "1"}
 
 
-def _feed(_: pa.Table, queue: Queue) -> Iterator[pa.Table]:
+def _feed(queue: Queue, _: pa.Table) -> Iterator[pa.Table]:
     while True:
         ticket, job = queue.get()
         yield pa.table({"ticket": [ticket], "job": [job]})
@@ -74,9 +75,8 @@ class Dataflow:
         self._queue = Queue(actor_options=on_this_node())
         # Ray Data's default is to retry without end, and its limits have no other spelling yet.
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
-        jobs = ray.data.from_items([0]).map_batches(
-            _feed, fn_args=[self._queue], batch_format="pyarrow", max_retries=0, **on_this_node()
-        )
+        feed = partial(_feed, self._queue)
+        jobs = ray.data.from_items([0]).map_batches(feed, batch_format="pyarrow", max_retries=0, **on_this_node())
         results = jobs.map_batches(
             _Worker,
             fn_constructor_args=[[ray.put(work.prepare)], from_this_node()],
@@ -93,6 +93,7 @@ class Dataflow:
             max_task_retries=restarts,
             runtime_env={"env_vars": _VARIABLES},
         )
+        batches: Iterable[pa.Table]
         batches = results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
         self._rows = (row for batch in batches for row in batch.to_pylist())
 

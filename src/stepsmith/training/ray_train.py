@@ -19,7 +19,7 @@ from ray.train.v2.torch.torch_trainer import TorchTrainer
 
 from stepsmith import cluster
 from stepsmith.cluster import ClusterSettings
-from stepsmith.errors import UserError
+from stepsmith.errors import Outage, UserError
 from stepsmith.models.carrying import carry
 from stepsmith.spreading.parcels import from_this_node
 from stepsmith.training.course import Course
@@ -119,6 +119,10 @@ def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Che
     except ray.train.WorkerGroupError as error:
         rank, cause = next(iter(error.worker_failures.items()))
         raise UserError(f"worker {rank} failed {where.restarts + 1} times; the last time with: {cause}") from error
+    except (ray.train.ControllerError, ray.exceptions.RayError) as error:
+        # Most often Ray has killed its own controller, for want of memory.
+        reason = str(getattr(error, "controller_failure", error)).strip().partition("\n")[0]
+        raise Outage(f"Ray stopped the training, which goes on from its checkpoint next time: {reason}") from error
     if (refusal := live.with_suffix(".refusal")).exists():
         raise UserError(refusal.read_text(encoding="utf-8"))
     assert result.checkpoint

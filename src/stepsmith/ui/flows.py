@@ -42,7 +42,7 @@ def _adds_something(record: logging.LogRecord) -> bool:
 def plain_flow(work: Callable[Parameters, State[Any]]) -> Flow[Parameters, Any]:
     """Prefect's `flow`, in which prints are logged and a user's mistake is one message."""
     logging.getLogger("prefect.flow_runs").addFilter(_adds_something)
-    return flow(_plainly(work), log_prints=True)
+    return flow(log_prints=True)(_plainly(work))
 
 
 def main(started: Flow[..., Any]) -> None:
