@@ -4,7 +4,9 @@ import logging
 import os
 import re
 import secrets
+import shlex
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -104,6 +106,8 @@ def _embedded(cpus: int) -> Iterator[None]:
                 ray.init(
                     "local",
                     num_cpus=cpus,
+                    # Ray starts workers through a shell, and would wait for ever if this path held a space.
+                    runtime_env={"py_executable": shlex.quote(sys.executable)},
                     include_dashboard=False,
                     logging_level=logging.ERROR,
                     log_to_driver=False,
