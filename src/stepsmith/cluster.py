@@ -54,11 +54,14 @@ _QUIET = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",
     "RAY_TRAIN_METRICS_ENABLED": "0",
 }
-_LOOPBACK = {
+_EMBEDDED = {
     "GLOO_SOCKET_IFNAME": "lo0" if psutil.MACOS else "lo",
     "NCCL_SOCKET_IFNAME": "lo",
     # Despite its name, this makes Ray bind to 127.0.0.1 on Linux too.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+    # At Ray's default priority, any busy program leaves training a twentieth of a core.
+    "RAY_worker_niceness": "0",
 }
 
 
@@ -95,7 +98,7 @@ def _join(address: str, variables: dict[str, str]) -> Iterator[None]:
 @contextmanager
 def _embedded(cpus: int) -> Iterator[None]:
     before = psutil.Process().children(recursive=True)
-    private = {**_LOOPBACK, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}
+    private = {**_EMBEDDED, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}
     with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, private):
         # Ray asks cloud providers' metadata services about the host unless its home folder holds this file.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}", encoding="utf-8")

@@ -58,6 +58,7 @@ def test_ctrl_c_a_killed_run_and_a_killed_worker_all_end_with_the_uninterrupted_
     def kill(step, actor):
         process = train_until(workspace, step)
         (victim,) = [p for p in working_in(workspace, wait=0) if actor in p.info["cmdline"][0]]
+        assert victim.nice() == os.nice(0)
         victim.kill()
         return process.wait(200)
 
