@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Two files at a time. Some files' tests share a run or a server, and go in order.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: run install browser lint test test-slow test-all
 
@@ -26,9 +28,9 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest -m 'not slow'
+	$(PYTEST) -m 'not slow'
 
 test-slow: install browser
-	$(BIN)/pytest -m slow
+	$(PYTEST) --no-loadscope-reorder -m slow
 
 test-all: test test-slow

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
@@ -30,18 +31,22 @@ WORDS = re.findall(
 )
 
 
-def train_until(root, checkpoint):
-    """Starts training, and returns once it has saved at least that checkpoint's step."""
+def saved_step(root):
+    steps = [0]
+    for path in root.glob(".cache/checkpoints/*/checkpoint_*/history.json"):
+        with suppress(OSError, ValueError):
+            steps.append(len(json.loads(path.read_bytes())))
+    return max(steps)
+
+
+def train_a_little(root):
+    """Starts training, and returns once it has saved three more steps."""
+    wanted = saved_step(root) + 3
     process = subprocess.Popen(dvc_command("repro", "train"), cwd=root, process_group=0)
-    while process.poll() is None:
-        for path in root.glob(".cache/checkpoints/*/checkpoint_*/history.json"):
-            try:
-                if len(json.loads(path.read_bytes())) >= checkpoint:
-                    return process
-            except (OSError, ValueError):
-                continue
+    while saved_step(root) < wanted:
+        assert process.poll() is None, "training ended before that step"
         time.sleep(0.05)
-    raise AssertionError("training ended before that step")
+    return process
 
 
 def test_ctrl_c_a_killed_run_and_a_killed_worker_all_end_with_the_uninterrupted_weights(workspace, capfd):
@@ -49,25 +54,25 @@ def test_ctrl_c_a_killed_run_and_a_killed_worker_all_end_with_the_uninterrupted_
     twin = Path(shutil.copytree(workspace, workspace.with_name("twin")))
     dvc(twin, "repro", "train")
 
-    for step, ending in ((4, signal.SIGINT), (12, signal.SIGKILL)):
-        process = train_until(workspace, step)
+    for ending in (signal.SIGINT, signal.SIGKILL):
+        process = train_a_little(workspace)
         os.killpg(process.pid, ending)
         assert process.wait(60)
         assert working_in(workspace) == []
 
-    def kill(step, actor):
-        process = train_until(workspace, step)
-        (victim,) = [p for p in working_in(workspace, wait=0) if actor in p.info["cmdline"][0]]
+    def kill(actor):
+        process = train_a_little(workspace)
+        (victim,) = [p for p in working_in(workspace, wait=0) if f"ray::{actor}" in "".join(p.info["cmdline"] or ())]
         assert victim.nice() == os.nice(0)
         victim.kill()
         return process.wait(200)
 
     capfd.readouterr()
-    assert kill(18, "TrainController")
+    assert kill("TrainController")
     said = capfd.readouterr().err
     assert "goes on from its checkpoint" in said
     assert "Traceback" not in said
-    assert kill(26, "RayTrainWorker") == 0
+    assert kill("RayTrainWorker") == 0
 
     for name in ("data/problems/train.parquet", "data/traces.parquet", "models/student/adapter_model.safetensors"):
         assert (workspace / name).read_bytes() == (twin / name).read_bytes()

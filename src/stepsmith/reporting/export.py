@@ -1,7 +1,9 @@
 """A student as a whole model, and its traces as a dataset, each with a card, ready to upload to the hub."""
 
+import os
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from tabulate import tabulate
@@ -38,7 +40,9 @@ def export_model(student: PromptedModel, outcome: Outcome, metrics: Metrics, fol
     """The weights are merged as they were for evaluation, so the card's scores are this model's."""
     model, renderer = load_model(student, dtype_for(student.precision, best_device())), load_renderer(student)
     model.generation_config.eos_token_id = end_ids(model, renderer)
-    model.save_pretrained(folder)
+    # Saving imports DeepSpeed, which warns if it is left to find out that there is no GPU.
+    with patch.dict(os.environ, DS_ACCELERATOR=best_device().type):
+        model.save_pretrained(folder)
     renderer.tokenizer.chat_template = renderer.template
     renderer.tokenizer.save_pretrained(folder)
     record_origin(student, folder)
