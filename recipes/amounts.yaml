@@ -1,6 +1,6 @@
 # Accuracy against the number of a solver's traces. Run it with `stepsmith sweep`.
 tasks:
-  probe-arith: {train: 640, validation: 4, test: 200}
+  probe-arith: {train: 320, validation: 4, test: 120}
 
 teachers:
   solver: {backend: solver}
@@ -18,4 +18,4 @@ evaluate:
 
 sweep:
   grid:
-    tasks.probe-arith.train: [640, 160, 40]
+    tasks.probe-arith.train: [320, 80, 20]

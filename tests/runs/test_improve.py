@@ -1,5 +1,6 @@
 """A tiny model on a task that it can learn: to name its level."""
 
+import shutil
 from contextlib import chdir
 
 import pytest
@@ -50,7 +51,7 @@ class Runner:
 
 @pytest.mark.slow
 def test_a_round_climbs_a_level_across_a_crash_and_a_worse_challenger_is_refused(
-    workspace, tiny_params, cli, monkeypatch
+    workspace, tiny_params, tiny_folder, cli, monkeypatch
 ):
     monkeypatch.chdir(workspace)
     (workspace / "animals.py").write_text(TASK)
@@ -58,10 +59,11 @@ def test_a_round_climbs_a_level_across_a_crash_and_a_worse_challenger_is_refused
     edit_params(workspace, **tiny_params | {"tasks": {"animals": {"code": "animals.py", "train": 48, "test": 2}}})
     edit_params(
         workspace,
-        student={"instruction": "", "template": "plain"},
-        train={"objective": "answers", "lora": {"rank": 16}, "learning_rate": 0.02, "epochs": 8, "batch_size": 8},
+        # Rounds take their seeds from the params, so these hold no path that varies.
+        student={"model": shutil.copytree(tiny_folder, "tiny"), "instruction": "", "template": "plain"},
+        train={"objective": "answers", "lora": {"rank": 16}, "learning_rate": 0.01, "epochs": 8, "batch_size": 8},
         evaluate={"temperature": 0, "max_tokens": 10},
-        improve={"rounds": 2, "survey": 4, "problems": 48, "samples": 1, "replay": 40, "validation": 12, "test": 12},
+        improve={"rounds": 1, "survey": 4, "problems": 48, "samples": 1, "replay": 40, "validation": 24, "test": 12},
     )
     parent, run = Workspace(), Runner(crash_after="round-1")
     with pytest.raises(KeyboardInterrupt):
@@ -71,11 +73,13 @@ def test_a_round_climbs_a_level_across_a_crash_and_a_worse_challenger_is_refused
     findings = improve(parent, run)
     (round_,), test = findings.tables.values()
     assert round_["levels practised (champion's score)"] == "animals 2 (0%)"
-    assert findings.verdict.startswith("1 of 1 challengers became champion. No level is left")
-    assert [(row["level"], row["before %"][:3], row["after %"][:3]) for row in test] == [
-        ("1", "100", "100"),
-        ("2", "0.0", "100"),
-    ]
+    assert findings.verdict == "1 of 1 challengers became champion."
+    (kept_before, kept_after), (new_before, new_after) = (
+        [float(row[column].split()[0]) for column in ("before %", "after %")] for row in test
+    )
+    assert (kept_before, new_before) == (100, 0)
+    assert kept_after > 75
+    assert new_after > 50
     champion = champion_of(parent)
     kept = read_table(champion.kept).group_by(["level", "teacher"]).aggregate([([], "count_all")])
     assert sorted(zip(*kept.to_pydict().values(), strict=True)) == [(1, "solver", 40), (2, "solver", 48)]

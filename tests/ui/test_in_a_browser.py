@@ -132,7 +132,7 @@ def test_mlflows_compare_view_shows_two_students(ui, page, monkeypatch):
     rates = page.get_by_role("row").filter(has=page.get_by_text("train.learning_rate", exact=True))
     for rate in ("0.002", "0.005"):
         expect(rates).to_contain_text(rate)
-    expect(page.get_by_role("row", name="task.probe-arith.accuracy").first).to_be_attached()
+    expect(page.get_by_role("link", name="all.accuracy", exact=True)).to_be_attached()
 
 
 def test_only_this_machine_and_prefects_own_pages_can_reach_the_servers(ui):

@@ -10,6 +10,7 @@ from typing import Any
 import ray
 import ray.train
 import torch.distributed as dist
+from ray._private.services import JEMALLOC_SO
 from ray.train import Checkpoint
 from ray.train.torch import TorchConfig
 from ray.train.torch.config import _set_torch_distributed_env_vars, _TorchBackend
@@ -23,6 +24,8 @@ from stepsmith.errors import Outage, UserError
 from stepsmith.models.carrying import carry
 from stepsmith.spreading.parcels import from_this_node
 from stepsmith.training.course import Course
+
+_KEEP_FREED_MEMORY = "narenas:1,oversize_threshold:0,dirty_decay_ms:60000,lg_extent_max_active_fit:16"
 
 
 class _AppendSteps(UserCallback):
@@ -97,6 +100,9 @@ def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Che
         config["root"] = str(Path.cwd())
         # An embedded Ray has a private home folder, and models are cached in the user's.
         variables["HOME"] = str(Path.home())
+        if not gpus and JEMALLOC_SO and "LD_PRELOAD" not in os.environ:
+            # Packs of ever new lengths fragment glibc's heap, until searching it takes a sixth of a CPU's time.
+            variables |= {"LD_PRELOAD": JEMALLOC_SO, "MALLOC_CONF": _KEEP_FREED_MEMORY}
     trainer = TorchTrainer(
         _work,
         train_loop_config=config,
