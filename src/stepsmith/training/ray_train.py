@@ -25,7 +25,8 @@ from stepsmith.models.carrying import carry
 from stepsmith.spreading.parcels import from_this_node
 from stepsmith.training.course import Course
 
-_KEEP_FREED_MEMORY = "narenas:1,oversize_threshold:0,dirty_decay_ms:60000,lg_extent_max_active_fit:16"
+# jemalloc would otherwise hand each step's activations back to the system, and fault them in again.
+_KEEP_FREED_MEMORY = "narenas:1,dirty_decay_ms:60000,muzzy_decay_ms:-1,lg_extent_max_active_fit:16"
 
 
 class _AppendSteps(UserCallback):
