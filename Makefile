@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Two files at a time. Some files' tests share a run or a server, and go in order.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run install browser lint test test-slow test-all
 
@@ -31,6 +31,6 @@ test: lint
 	$(PYTEST) -m 'not slow'
 
 test-slow: install browser
-	$(PYTEST) --no-loadscope-reorder -m slow
+	$(PYTEST) -m slow
 
 test-all: test test-slow
