@@ -1,4 +1,4 @@
-# Trains nothing: a check of prompting and grading against a published score. SmolLM2's card gives 48.2 for this model.
+# Trains nothing: a check of prompting and grading against this model's published score of 48.2.
 # The benchmark comes from the hub; add `path: FOLDER` to read local files.
 tasks:
   gsm8k: {test: 100}

@@ -45,6 +45,11 @@ def test_the_wheels_environment_uses_its_own_copy(installed):
     )
 
 
+def test_the_wheel_lays_out_the_checkouts_own_workspace(installed, tmp_path):
+    subprocess.run([installed / "stepsmith", "init", tmp_path], check=True)
+    assert (tmp_path / "dvc.yaml").read_bytes() == (Path(__file__).parents[2] / "dvc.yaml").read_bytes()
+
+
 def test_every_stage_runs_and_the_run_ends_with_its_table(smoke):
     root, result = smoke
     assert sorted(stages_run(result)) == sorted(STAGES)
