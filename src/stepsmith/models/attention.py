@@ -14,6 +14,8 @@ from torch.nn.functional import scaled_dot_product_attention
 SharedAttention = Callable[[int, Tensor, Tensor, Tensor, int | None], Tensor]
 """(layer, query, key, value, sliding window) -> result."""
 
+CPU_TILE = 128
+
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     """Attention of a few queries under an additive mask [queries, keys]."""
@@ -27,8 +29,25 @@ def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     return torch.bmm(weights, value).view(heads, queries, -1).transpose(0, 1)
 
 
+def _causal_in_tiles(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """One key head and one tile of queries at a time, so that their scores stay in the CPU's cache."""
+    heads, tokens, dim = query.shape
+    later = query.new_full((CPU_TILE, CPU_TILE), -torch.inf).triu(1)
+    result = query.new_empty(len(key), heads // len(key), tokens, dim)
+    for queries, keys, values, results in zip(query.view_as(result), key, value, result, strict=True):
+        for start in range(0, tokens, CPU_TILE):
+            end = min(start + CPU_TILE, tokens)
+            scores = queries[:, start:end].contiguous() @ keys[:end].T
+            scores[..., start:] += later[: end - start, : end - start]
+            results[:, start:end] = scores.softmax(-1) @ values[:end]
+    return result.flatten(0, 1).transpose(0, 1)
+
+
 def causal_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """Attention over one whole row, which needs no mask however long it is."""
+    # The CPU's fused kernel gains nothing from bf16. Training still needs it: autograd would keep all the scores.
+    if query.device.type == "cpu" and query.dtype == torch.bfloat16 and torch.is_inference_mode_enabled():
+        return _causal_in_tiles(query, key, value)
     result = scaled_dot_product_attention(
         query[None], key[None], value[None], is_causal=True, scale=1.0, enable_gqa=True
     )

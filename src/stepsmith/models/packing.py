@@ -11,12 +11,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from stepsmith.models.attention import SharedAttention, attend, causal_attention
+from stepsmith.models.attention import CPU_TILE, SharedAttention, attend, causal_attention
 
 Row = tuple[Sequence[int], Sequence[int]]
 """Prompt ids and response ids."""
 
-_CPU_TILE, _GPU_TILE = 128, 1024
+_GPU_TILE = 1024
 # CPU matrix kernels are compiled for each shape, so key counts are rounded up to recur.
 _KEY_MULTIPLE = 32
 
@@ -74,7 +74,7 @@ class TreeAttention:
         self._positions = torch.tensor(pack.positions)
         self._ends = torch.tensor(pack.subtree_ends)
         self._chain = pack.positions[-1] == len(pack.tokens) - 1
-        self._tile = _CPU_TILE if device.type == "cpu" else _GPU_TILE
+        self._tile = CPU_TILE if device.type == "cpu" else _GPU_TILE
         self._plans: dict[int | None, tuple[Tensor, list[Tensor]]] = {}
 
     def __call__(self, layer: int, query: Tensor, key: Tensor, value: Tensor, window: int | None) -> Tensor:
