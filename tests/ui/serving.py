@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx2
+from prefect.client.base import PrefectHttpxSyncClient
 
 UI = [str(Path(sys.executable).with_name("stepsmith")), "ui"]
 
@@ -39,9 +39,11 @@ class Served:
     log: Path
     prefect: str
     mlflow: str
+    client: PrefectHttpxSyncClient
 
     def api(self, path, **body):
-        return httpx2.post(f"{self.prefect}/api/{path}", json=body, timeout=60).raise_for_status().json()
+        """Prefect answers 503 when two writes to SQLite meet, and leaves it to its own client to try again."""
+        return self.client.post(f"{self.prefect}/api/{path}", json=body).json()
 
     def deployment(self, flow="pipeline"):
         (found,) = self.api("deployments/filter", flows={"name": {"any_": [flow]}})
@@ -70,6 +72,7 @@ def served(root):
         try:
             until(lambda: process.poll() is not None or "Ctrl-C stops" in log.read_text())
             assert process.poll() is None, log.read_text()
-            yield Served(root, process, log, f"http://127.0.0.1:{prefect}", f"http://127.0.0.1:{mlflow}")
+            with PrefectHttpxSyncClient(timeout=60) as client:
+                yield Served(root, process, log, f"http://127.0.0.1:{prefect}", f"http://127.0.0.1:{mlflow}", client)
         finally:
             process.send_signal(signal.SIGTERM)

@@ -69,6 +69,17 @@ def open_artifact(page, ui, run_id, key):
     page.get_by_role("heading", name=key).click()
 
 
+def press(page, button, route):
+    """Prefect's pages, unlike its client, leave it to the user to try again when its database is busy."""
+
+    def accepted():
+        with page.expect_response(f"**/{route}") as sent:
+            page.get_by_role("button", name=button).click()
+        return sent.value.status != 503
+
+    until(accepted)
+
+
 def test_a_run_started_from_the_form_completes_while_a_new_schedule_fires_and_waits_its_turn(ui, page):
     page.goto(re.search(r"Prefect: +(\S+)", ui.log.read_text())[1])
     page.get_by_role("link", name="pipeline@my-work").click()
@@ -78,7 +89,7 @@ def test_a_run_started_from_the_form_completes_while_a_new_schedule_fires_and_wa
     page.get_by_label("Run Name").fill("by hand")
     page.get_by_role("button", name="Add item").click()
     page.get_by_role("tabpanel", name="Form").get_by_role("textbox").fill("train.learning_rate=2e-3")
-    page.get_by_role("button", name="Submit").click()
+    press(page, "Submit", "create_flow_run")
     (manual,) = until(lambda: ui.api("flow_runs/filter"))
     # The page's live graph would take a core from the run.
     page.goto("about:blank")
