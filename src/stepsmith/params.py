@@ -137,7 +137,10 @@ def read_params(path: Path) -> Any:
     except FileNotFoundError as error:
         raise UserError(f"{path}: no such file; `stepsmith init DIR` makes a workspace") from error
     except YAMLError as error:
-        raise UserError(f"{path}: {error}") from error
+        # Text pasted from a web page often has these, and the parser trips only some lines later.
+        odd = [number for number, line in enumerate(path.read_bytes().splitlines(), 1) if "\xa0".encode() in line]
+        hint = f"\nLine {odd[0]} has a no-break space, which YAML does not take for a space" if odd else ""
+        raise UserError(f"{path}: {error}{hint}") from error
     return {} if given is None else given
 
 

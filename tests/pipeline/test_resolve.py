@@ -81,3 +81,9 @@ def test_a_mistake_in_params_names_its_key(folder, sections, message):
 def test_every_recipe_is_valid_also_as_windows_saves_it(path, tmp_path):
     (tmp_path / "params.yaml").write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
     assert load_params(tmp_path / "params.yaml") == load_params(path)
+
+
+def test_a_pasted_no_break_space_is_named_with_its_line(tmp_path):
+    (tmp_path / "params.yaml").write_text("# Mine.\nseed:\xa00\n\ntasks:\n  probe-arith: {test: 1}\n", encoding="utf-8")
+    with pytest.raises(UserError, match="Line 2 has a no-break space"):
+        load_params(tmp_path / "params.yaml")

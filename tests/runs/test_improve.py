@@ -91,3 +91,6 @@ def test_a_round_climbs_a_level_across_a_crash_and_a_worse_challenger_is_refused
     assert champion_of(parent) == champion
     assert challenge(parent, parent, run=None) == decision
     assert "champion already" in cli("promote", f"runs/{findings.folder.name}-round-1").stdout
+
+    edit_params(workspace, improve={"mastered": 0.1, "survey": 16})
+    assert improve(parent, run).verdict.startswith("0 of 0 challengers became champion. No level is left")
