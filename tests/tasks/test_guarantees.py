@@ -104,7 +104,7 @@ def test_solutions_are_graded_correct_pass_cleaning_and_beat_shortcuts(task):
         some = problems[:15]
         assert [p.solution for p in some if not grade(p.solution, p.answer, p.kind).correct] == []
         traces = [Trace(p.id, "solver", "solver", 0, None, p.solution) for p in some]
-        assert judge(traces, some, [], CleaningSettings(), graders={}, lengths=list, max_tokens=0) == {}
+        assert judge(traces, some, [], CleaningSettings(), graders={}, row_tokens=lambda *_: [], max_tokens=0) == {}
 
 
 @pytest.mark.parametrize("name", NAMES[:3])

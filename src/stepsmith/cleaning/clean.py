@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple, get_args
 
 import pyarrow as pa
@@ -12,8 +13,8 @@ from stepsmith.answers.grading import Grader
 from stepsmith.cleaning.balance import grouped, varied, varied_across
 from stepsmith.cleaning.contamination import HeldOut
 from stepsmith.cleaning.duplicates import find_duplicates
-from stepsmith.cleaning.filters import FILTERS, Attempt
-from stepsmith.cleaning.lengths import RowTokens, counting
+from stepsmith.cleaning.filters import FILTERS, Attempt, each_trace
+from stepsmith.cleaning.lengths import RowTokens, count_tokens
 from stepsmith.cleaning.settings import CleaningSettings, Reason
 from stepsmith.errors import UserError
 from stepsmith.records import Problem, Trace
@@ -54,9 +55,10 @@ class BatchJudge:
 
     def __call__(self, batch: Batch) -> Judged:
         rows, traces, problems = batch
-        with counting(self.row_tokens, problems, [trace.text for trace in traces]) as lengths:
-            found = _by_problem(traces, problems, self.held_out, self.settings, self.graders, lengths, self.max_tokens)
-            return {rows[place]: rejection for place, rejection in found.items()}, lengths()
+        found = _faults(traces, problems, self.held_out, self.settings, self.graders)
+        lengths = count_tokens(self.row_tokens, problems, [trace.text for trace in traces])
+        found = _with_surplus(traces, problems, found, self.settings, lengths, self.max_tokens)
+        return {rows[place]: rejection for place, rejection in found.items()}, lengths
 
 
 def _batches(traces: Sequence[Trace], problems: Sequence[Problem]) -> Iterator[Batch]:
@@ -121,11 +123,12 @@ def judge(
     settings: CleaningSettings,
     *,
     graders: Mapping[str, Grader],
-    lengths: Callable[[], list[int]],
+    row_tokens: RowTokens,
     max_tokens: int,
 ) -> dict[int, Rejection]:
-    """The rows to reject. `problems` has each row's problem, and `lengths` gives each row's tokens."""
-    rejections = _by_problem(traces, problems, HeldOut(held_out), settings, graders, lengths, max_tokens)
+    """The rows to reject. `problems` has each row's problem."""
+    judge_batch = BatchJudge(HeldOut(held_out), settings, row_tokens, max_tokens, graders)
+    rejections, _ = judge_batch(Batch(range(len(traces)), traces, problems))
     return rejections | _over_task_cap(traces, problems, rejections, settings.max_per_task)
 
 
@@ -135,18 +138,18 @@ def _standing(problems: Sequence[Problem], rejections: Mapping[int, Rejection]) 
     return grouped(remaining, lambda row: problems[row].fingerprint)
 
 
-def _by_problem(
+def _with_surplus(
     traces: Sequence[Trace],
     problems: Sequence[Problem],
-    held_out: HeldOut,
+    faults: Mapping[int, Rejection],
     settings: CleaningSettings,
-    graders: Mapping[str, Grader],
-    lengths: Callable[[], list[int]],
+    lengths: Sequence[int],
     max_tokens: int,
 ) -> dict[int, Rejection]:
-    rejections = dict(_faults(traces, problems, held_out, settings, graders))
+    """`faults`, and the traces that are too long, repeated or over a problem's cap."""
+    rejections = dict(faults)
     if "too_long" not in settings.skip:
-        for row, count in enumerate(lengths()):
+        for row, count in enumerate(lengths):
             if count > max_tokens and row not in rejections:
                 rejections[row] = Rejection("too_long", f"{count} tokens with its prompt, over {max_tokens}")
     for rows in _standing(problems, rejections):
@@ -179,22 +182,22 @@ def _faults(
     held_out: HeldOut,
     settings: CleaningSettings,
     graders: Mapping[str, Grader],
-) -> Iterator[tuple[int, Rejection]]:
+) -> dict[int, Rejection]:
     """Each trace that is unfit whatever the others are, with its first fault."""
     filters = [(reason, check) for reason, check in FILTERS.items() if reason not in settings.skip]
-    matches: dict[str, str | None] = {}
-    progress = tqdm(traces, desc="clean", unit=" traces", delay=2)
-    for row, (trace, problem) in enumerate(zip(progress, problems, strict=True)):
-        if problem.id not in matches:
-            matches[problem.id] = held_out.match(problem)
-        if match := matches[problem.id] or held_out.quoted(trace.text):
-            yield row, Rejection("contaminated", f"repeats {match}")
-            continue
+    match_of = cache(held_out.match)
+
+    def fault(row: int) -> Rejection | None:
+        trace, problem = traces[row], problems[row]
+        if match := match_of(problem) or held_out.quoted(trace.text):
+            return Rejection("contaminated", f"repeats {match}")
         attempt = Attempt(problem, trace.text, trace.style, trace.finish_reason, settings, graders)
         for reason, check in filters:
             if (detail := check(attempt)) is not None:
-                yield row, Rejection(reason, detail[:_DETAIL_CHARACTERS])
-                break
+                return Rejection(reason, detail[:_DETAIL_CHARACTERS])
+        return None
+
+    return {row: found for row, found in enumerate(each_trace("clean", fault, len(traces), graders)) if found}
 
 
 def funnel(kept: pa.Table, rejected: pa.Table) -> list[dict[str, Any]]:

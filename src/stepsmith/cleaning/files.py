@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from stepsmith.answers.grading import infer_kind
 from stepsmith.cleaning.clean import judge
-from stepsmith.cleaning.lengths import RowTokens, counting
+from stepsmith.cleaning.lengths import RowTokens
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
@@ -45,10 +45,9 @@ def clean_file(
         for number, (question, choices) in enumerate(read_questions(file), 1)
     ]
     graders = {path.name: load_attribute(grader, "grade")} if grader else {}
-    with counting(row_tokens, problems, [trace.text for trace in traces]) as lengths:
-        rejections = judge(
-            traces, problems, held_out, settings, graders=graders, lengths=lengths, max_tokens=max_tokens
-        )
+    rejections = judge(
+        traces, problems, held_out, settings, graders=graders, row_tokens=row_tokens, max_tokens=max_tokens
+    )
     found = [rejections.get(row) for row in range(table.num_rows)]
     added = {
         "kept": pa.array([rejection is None for rejection in found], pa.bool_()),

@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
+
+from tqdm import tqdm
 
 from stepsmith.answers.grading import Grader, Verdict, grade
 from stepsmith.answers.stopping import answer_end
@@ -11,7 +14,10 @@ from stepsmith.cleaning.arithmetic import find_false_step
 from stepsmith.cleaning.characters import find_stray
 from stepsmith.cleaning.looping import find_loop
 from stepsmith.cleaning.settings import CleaningSettings, Filter
+from stepsmith.forking import forked_map, workers_for
 from stepsmith.records import SECTIONED_STYLES, SECTIONS, Problem
+
+Found = TypeVar("Found")
 
 _HEADING = re.compile(
     rf"\n[ \t#*_>\d.)-]{{0,12}}({'|'.join(SECTIONS)})[ \t*_]{{0,4}}(?::[*_]*|\r?(?=\n))", re.IGNORECASE
@@ -136,3 +142,10 @@ FILTERS: dict[Filter, Callable[[Attempt], str | None]] = {
     "missing_section": _missing_section,
     "too_short": _too_short,
 }
+
+
+def each_trace(stage: str, check: Callable[[int], Found], traces: int, graders: Mapping[str, Grader]) -> list[Found]:
+    """What `check` finds in each row, on all cores if there are many rows."""
+    # A user's grader may hold a connection or a thread, which a forked copy could not use.
+    found = forked_map(check, range(traces), 1 if graders else workers_for(traces))
+    return list(tqdm(found, desc=stage, total=traces, unit=" traces", delay=2))

@@ -1,8 +1,6 @@
-"""Counting the student's tokens beside the other checks."""
+"""Counting the student's tokens."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 from stepsmith.models.rendering import conversation
 from stepsmith.models.settings import INSTRUCTION, ModelSettings
@@ -39,20 +37,7 @@ def exact_above(limit: int, row_tokens: RowTokens) -> RowTokens:
     return count
 
 
-@contextmanager
-def counting(
-    row_tokens: RowTokens, problems: Sequence[Problem], texts: Sequence[str]
-) -> Iterator[Callable[[], list[int]]]:
-    """Starts counting and gives a function that waits for the counts.
-
-    Tokenizers release the interpreter's lock, so the filters lose no time to this thread.
-    """
-    pool = ThreadPoolExecutor(1)
-    try:
-        batches = [
-            pool.submit(row_tokens, problems[start : start + _BATCH_ROWS], texts[start : start + _BATCH_ROWS])
-            for start in range(0, len(texts), _BATCH_ROWS)
-        ]
-        yield lambda: [count for batch in batches for count in batch.result()]
-    finally:
-        pool.shutdown(cancel_futures=True)
+def count_tokens(row_tokens: RowTokens, problems: Sequence[Problem], texts: Sequence[str]) -> list[int]:
+    """In batches, so that few rows' ids are in memory at once."""
+    parts = (slice(start, start + _BATCH_ROWS) for start in range(0, len(texts), _BATCH_ROWS))
+    return [count for part in parts for count in row_tokens(problems[part], texts[part])]

@@ -15,9 +15,9 @@ from stepsmith.records import SPLITS, Problem, Split
 @click.option("--split", type=click.Choice(SPLITS), default="train", show_default=True)
 @click.option("--level", type=int, help="[default: the task's first]")
 @click.option("--offset", default=0, show_default=True, help="Skip this many problems of the same stream.")
-@click.option("--workers", default=1, show_default=True, help="Processes. The output does not depend on it.")
+@click.option("--workers", type=int, help="Processes. The output does not depend on it.  [default: as many as help]")
 def command(
-    name: str, count: int, out: Path, seed: int, split: Split, level: int | None, offset: int, workers: int
+    name: str, count: int, out: Path, seed: int, split: Split, level: int | None, offset: int, workers: int | None
 ) -> None:
     """Generate verified, distinct problems with worked solutions.
 
@@ -25,12 +25,16 @@ def command(
     """
     from tqdm import tqdm
 
+    from stepsmith.forking import workers_for
     from stepsmith.tables import write_records
     from stepsmith.tasks.catalog import get_task, load_task
     from stepsmith.tasks.generation import generate
 
     task = load_task(Path(name)) if name.endswith(".py") else get_task(name)
     level = task.levels[0] if level is None else level
+    if workers is None:
+        # A user's task may hold a connection or a thread, which a forked copy could not use.
+        workers = 1 if name.endswith(".py") else workers_for(offset + count)
     problems = generate(task, count, seed=seed, split=split, level=level, offset=offset, workers=workers)
     with tqdm(problems, task.name, count, unit=" problems", delay=1) as progress:
         write_records(out, Problem, progress)

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 from scipy.special import betaincinv
-from tqdm import tqdm
 
 from stepsmith.answers.grading import Grader
 from stepsmith.cleaning.balance import grouped
-from stepsmith.cleaning.filters import FILTERS, Attempt
+from stepsmith.cleaning.filters import FILTERS, Attempt, each_trace
 from stepsmith.cleaning.settings import CleaningSettings, Filter
 from stepsmith.gates.checkpoint import Gate
 from stepsmith.gates.rows import Rows
@@ -36,13 +35,14 @@ _SPREAD_TRACES = 20
 def trace_gates(
     rows: Rows, settings: GateSettings, cleaning: CleaningSettings, graders: Mapping[str, Grader]
 ) -> Iterator[Gate]:
-    faults: dict[Filter, list[str | None]] = {name: [] for name in FILTERS}
-    progress = tqdm(rows.traces, desc="validate", unit=" traces", delay=2)
-    for trace, problem in zip(progress, rows.problems, strict=True):
-        attempt = Attempt(problem, trace.text, trace.style, trace.finish_reason, cleaning, graders)
-        for name, check in FILTERS.items():
-            faults[name].append(check(attempt))
-    for name, found in faults.items():
+    def faults_of(row: int) -> dict[Filter, str]:
+        trace = rows.traces[row]
+        attempt = Attempt(rows.problems[row], trace.text, trace.style, trace.finish_reason, cleaning, graders)
+        return {name: fault for name, check in FILTERS.items() if (fault := check(attempt)) is not None}
+
+    faults = each_trace("validate", faults_of, len(rows.traces), graders)
+    for name in FILTERS:
+        found = [row.get(name) for row in faults]
         share = settings.min_correct if name in _CORRECTNESS else settings.min_well_formed
         requires = f"{100 * share:g}% of traces {_REQUIRES[name]}."
         enforced = name not in cleaning.skip

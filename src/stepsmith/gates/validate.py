@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from stepsmith.answers.grading import Grader
 from stepsmith.cleaning.clean import KEPT
-from stepsmith.cleaning.lengths import RowTokens, counting, exact_above
+from stepsmith.cleaning.lengths import RowTokens, count_tokens, exact_above
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.gates.checkpoint import run_checkpoints
 from stepsmith.gates.leakage import leakage_gates
@@ -45,14 +45,14 @@ def validate(
     held_out = [*problems.get("validation", ()), *problems.get("test", ())]
     rows = read_rows(kept.select(KEPT.names).cast(KEPT), train)
     texts = [trace.text for trace in rows.traces]
-    with counting(exact_above(max_tokens, row_tokens), rows.problems, texts) as lengths:
-        gates = [
-            columns,
-            problems_gate(rows, train),
-            *leakage_gates(rows, held_out, examples, probe_rows),
-            *trace_gates(rows, settings, cleaning, graders),
-            length_gate(rows, lengths(), max_tokens, cleaning),
-            *temperature_gates(rows, temperatures, settings),
-            *supply_gates(rows, rejected, train, settings),
-        ]
+    bounded = exact_above(max_tokens, row_tokens)
+    gates = [
+        columns,
+        problems_gate(rows, train),
+        *leakage_gates(rows, held_out, examples, probe_rows),
+        *trace_gates(rows, settings, cleaning, graders),
+        length_gate(rows, count_tokens(bounded, rows.problems, texts), max_tokens, cleaning),
+        *temperature_gates(rows, temperatures, settings),
+        *supply_gates(rows, rejected, train, settings),
+    ]
     return run_checkpoints(gates, docs)

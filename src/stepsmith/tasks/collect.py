@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from stepsmith.errors import UserError
+from stepsmith.forking import workers_for
 from stepsmith.records import SPLITS, Problem, Split
 from stepsmith.spreading.work import Spread
 from stepsmith.tasks.catalog import get_task, load_task
@@ -50,7 +51,11 @@ def _generated(name: str, settings: TaskSettings, seed: int, spread: Spread | No
     drawer = partial(drawn_on, spread, settings.code) if spread else None
 
     def draw(split: Split, level: int, count: int, offset: int) -> list[Problem]:
-        problems = list(generate(task, count, seed=seed, split=split, level=level, offset=offset, drawer=drawer))
+        workers = 1 if settings.code or spread else workers_for(offset + count)
+        stream = generate(
+            task, count, seed=seed, split=split, level=level, offset=offset, workers=workers, drawer=drawer
+        )
+        problems = list(stream)
         if settings.pad_to:
             problems = [pad_problem(problem, settings.pad_to) for problem in problems]
         if task.name != name:

@@ -4,11 +4,7 @@ Draw number `i` depends only on (seed, task, level, split, i), and draws are jud
 the same for any count and any number of workers.
 """
 
-import multiprocessing
-import signal
-from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +15,7 @@ from traceback import extract_tb
 from typing import NamedTuple
 
 from stepsmith.errors import UserError
+from stepsmith.forking import forked_map
 from stepsmith.hashing import digest, fraction_of, seed_of
 from stepsmith.records import SPLITS, Problem, Split
 from stepsmith.tasks.census import Census
@@ -178,27 +175,5 @@ def _verified(stream: Stream, fingerprint: str, draw: Draw, solution: Solution) 
     )
 
 
-_worker_stream: Stream
-
-
-def _start_worker(stream: Stream) -> None:
-    global _worker_stream
-    _worker_stream = stream
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, once.
-
-
-def _batch(start: int) -> list[Candidate | None]:
-    return list(_worker_stream.batch(start, _BATCH_DRAWS))
-
-
 def _in_parallel(stream: Stream, workers: int) -> Generator[Candidate | None, None, None]:
-    # Forked workers inherit the task, which cannot be pickled if it comes from a user's file.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (stream,))
-    try:
-        batches = (pool.submit(_batch, start) for start in count_from(0, _BATCH_DRAWS))
-        pending = deque(islice(batches, 4 * workers))
-        for batch in batches:
-            pending.append(batch)
-            yield from pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return forked_map(partial(stream.candidate, seen=Census()), count_from(), workers)

@@ -1,18 +1,16 @@
 """Running a course through Ray Train, and bringing back its weights and history."""
 
 import json
-import os
 import shutil
 import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-import psutil
-
 from stepsmith import cluster
 from stepsmith.cluster import ClusterSettings
 from stepsmith.errors import UserError
+from stepsmith.forking import cores
 from stepsmith.training.course import HISTORY_FILE, WEIGHTS_FOLDER, Course, Steps
 
 _UNFINISHED_RUNS = 3
@@ -40,9 +38,8 @@ def train(
     """Train, resuming from this course's checkpoint if it has one. `watch` sees the steps as they finish."""
     if where.address and not where.storage:
         raise UserError("cluster.storage must name a shared folder or an s3:// address for checkpoints")
-    cores = len(os.sched_getaffinity(0)) if psutil.LINUX else os.cpu_count() or 1
     with (
-        cluster.session(where, cpus=max(cores, course.settings.workers)),
+        cluster.session(where, cpus=max(cores(), course.settings.workers)),
         tempfile.TemporaryDirectory() as scratch,
     ):
         # Ray reads the session's environment variables as it is imported.
