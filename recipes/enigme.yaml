@@ -1,6 +1,6 @@
 # The nine puzzles, before and after training on their first level. The second level shows what transfers.
 tasks:
-  numeric-1d: &counts {train: 64, validation: 1, test: {1: 16, 2: 8}}
+  numeric-1d: &counts {train: 192, validation: 1, test: {1: 24, 2: 8}}
   numeric-2d: *counts
   numeric-3d: *counts
   sequence-1d: *counts
