@@ -49,7 +49,7 @@ def _hub_parts(task: str | None, source: SourceSettings) -> list[Part]:
     except (OSError, ValueError, RuntimeError, datasets.exceptions.DatasetsError) as error:
         raise (Outage if isinstance(error, ConnectionError) else UserError)(
             f"cannot load the hub dataset '{name}': {error.__cause__ or error}\n"
-            "Without a network, give its files as `path`."
+            "Without a network, name a folder that holds its files in its place, or as a task's `path`."
         ) from error
     return [
         Part(Path(name, str(split)), split_in(str(split)), _with_class_names(rows)) for split, rows in splits.items()
