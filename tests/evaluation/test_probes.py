@@ -99,6 +99,15 @@ def test_without_training_answers_only_the_blind_guesser_is_left_out(folder):
     assert summarise_probes(score_probes(test.slice(0, 0), test, Reader(folder))) == []
 
 
+def test_one_row_does_not_show_that_a_model_beats_the_blind_guesser(folder):
+    test = collect(folder, family="bits", lengths=[256], test=1)
+    train = collect_answers({"probe": ProbeSettings(family="bits")}, folder, 0)
+    (group,) = json.loads(json.dumps(summarise_probes(score_probes(test, train, Reader(folder))), allow_nan=False))
+    assert group["bits_beyond_blind"]["low"] < 0 < group["bits_beyond_blind"]["mean"]
+    assert group["full"]["recovered_bits"]["low"] < 10
+    assert group["cut"]["loss_bits"]["high"] is None
+
+
 def test_rows_made_for_another_tokenizer_are_refused(folder):
     test = collect(hub.download(CARD_TOKENIZER, weights=False), family="arith", lengths=[256], test=1)
     with pytest.raises(UserError, match="another tokenizer"):

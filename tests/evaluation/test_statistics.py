@@ -35,4 +35,11 @@ def test_the_paired_test_is_mcnemars_exact_one():
 
 
 def test_a_means_interval_is_students():
-    assert mean_interval([1, 2, 3]) == pytest.approx((2, -0.48414, 4.48414), abs=1e-5)
+    assert mean_interval([1, 2, 3], -9, 9) == pytest.approx((2, -0.48414, 4.48414), abs=1e-5)
+    assert mean_interval([1, 2, 3], 0, 4) == (2, 0, 4)
+
+
+@pytest.mark.parametrize("n", [1, 2, 50])
+def test_values_without_spread_are_as_uncertain_as_unanimous_answers(n):
+    assert mean_interval([0] * n, 0, 1) == pytest.approx(proportion(0, n))
+    assert mean_interval([1] * n, 0, 1) == pytest.approx(proportion(n, n))

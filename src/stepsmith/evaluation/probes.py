@@ -1,7 +1,7 @@
 """Scoring token rows by teacher forcing, beside the controls that show whether a model read the facts."""
 
 from collections.abc import Callable, Iterable, Sequence
-from math import log
+from math import inf, log
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Protocol
@@ -125,30 +125,30 @@ def _token_accuracy(results: list[Row]) -> Interval:
     correct, tokens = (np.array([r[column] for r in results]) for column in ("correct_tokens", "tokens"))
     # Wilson's interval takes the tokens as independent, which is too narrow unless the rows all agree.
     pooled = proportion(int(correct.sum()), int(tokens.sum()))
-    by_row = mean_interval((pooled.mean + (correct - pooled.mean * tokens) / tokens.mean()).tolist())
-    low, high = min(pooled.low, by_row.low), max(pooled.high, by_row.high)
-    return Interval(pooled.mean, max(0.0, low), min(1.0, high))
+    by_row = mean_interval((pooled.mean + (correct - pooled.mean * tokens) / tokens.mean()).tolist(), 0.0, 1.0)
+    return Interval(pooled.mean, min(pooled.low, by_row.low), max(pooled.high, by_row.high))
 
 
-def _scores(results: list[Row]) -> dict[str, dict[str, float]] | None:
+def _scores(results: list[Row], prize: float) -> dict[str, dict[str, float | None]] | None:
     if not all(result["run"] for result in results):
         return None
     exact = sum(result["correct_tokens"] == result["tokens"] for result in results)
     scores = {"token_accuracy": _token_accuracy(results), "exact_match": proportion(exact, len(results))}
-    for column in ("recovered_bits", "loss_bits"):
-        bits = mean_interval([result[column] for result in results])
-        scores[column] = bits._replace(low=max(0.0, bits.low))
-    return {name: interval._asdict() for name, interval in scores.items()}
+    for column, most in (("recovered_bits", prize), ("loss_bits", inf)):
+        scores[column] = mean_interval([result[column] for result in results], 0.0, most)
+    # JSON has no infinity.
+    return {name: {k: None if v == inf else v for k, v in found._asdict().items()} for name, found in scores.items()}
 
 
 def _summary(results: list[Row]) -> dict[str, Any]:
     under = {condition: [r for r in results if r["condition"] == condition] for condition in CONDITIONS}
-    scores = {condition: _scores(under[condition]) for condition in CONDITIONS}
+    prize = max(result["prize_bits"] for result in results)
+    scores = {condition: _scores(under[condition], prize) for condition in CONDITIONS}
     beyond_blind = None
     if scores["full"] and scores["blind"]:
         pairs = zip(under["full"], under["blind"], strict=True)
         gains = [full["recovered_bits"] - blind["recovered_bits"] for full, blind in pairs]
-        beyond_blind = mean_interval(gains)._asdict()
+        beyond_blind = mean_interval(gains, -prize, prize)._asdict()
     return {label: results[0][label] for label in _GROUP} | {
         "control": results[0]["task"] == _CONTROL_TASK,
         "rows": len(under["full"]),

@@ -24,11 +24,18 @@ def proportion(successes: float, n: int) -> Interval:
     return Interval(mean, max(0.0, min(mean, centre - half)), min(1.0, max(mean, centre + half)))
 
 
-def mean_interval(values: Sequence[float]) -> Interval:
-    """Student's interval. A single value has no spread to go by, and is returned as it is."""
+def mean_interval(values: Sequence[float], least: float, most: float) -> Interval:
+    """Student's interval, for values that lie between `least` and `most`.
+
+    Values that are all equal, or a single one, have no spread to go by. Then as large a share of the population as
+    Wilson's interval allows to have gone unseen is put at either limit.
+    """
     mean, n = fmean(values), len(values)
-    half = float(stdtrit(n - 1, 0.975)) * stdev(values) / sqrt(n) if n > 1 else 0.0
-    return Interval(mean, mean - half, mean + half)
+    if min(values) == max(values):
+        unseen = proportion(0, n).high
+        return Interval(mean, mean - unseen * (mean - least), mean + unseen * (most - mean))
+    half = float(stdtrit(n - 1, 0.975)) * stdev(values) / sqrt(n)
+    return Interval(mean, max(least, mean - half), min(most, mean + half))
 
 
 def paired_gain(gained: int, lost: int, n: int) -> Interval:
