@@ -1,6 +1,6 @@
 """Every stage, command and Python entry point as a fresh process, on a small input and on ten times the usual size.
 
-The model is tiny and has random weights, so these times are all that Stepsmith adds to a model's arithmetic, which
+The model is tiny and has random weights, so these times are mostly what Stepsmith adds to a model's arithmetic, which
 the other benchmarks time. There is no peer: each value is how much cheaper a row is in the large input.
 """
 
