@@ -9,9 +9,11 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 import pyarrow.compute as pc
 
 from bench import public_data
+from bench._memory import memory_samples
 from bench._traces import make_traces
 from stepsmith.cleaning.clean import clean_traces, funnel
 from stepsmith.cleaning.lengths import RowTokens, student_tokens
@@ -68,8 +70,9 @@ def seconds_for(count: int, row_tokens: RowTokens) -> float:
 
 def run() -> dict[str, float]:
     row_tokens = student_tokens("HuggingFaceTB/SmolLM2-135M-Instruct")
-    tenth, whole = seconds_for(_TRACES // 10, row_tokens), seconds_for(_TRACES, row_tokens)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    with memory_samples(psutil.Process()) as samples:
+        tenth, whole = seconds_for(_TRACES // 10, row_tokens), seconds_for(_TRACES, row_tokens)
+    peak = max(*samples, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
     print(f"{whole:.1f} s, {peak / 1e9:.2f} GB at most, {whole / tenth:.1f} times the cost of a tenth")
     return {
         "target_over_seconds": _TARGET_SECONDS / whole,

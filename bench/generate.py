@@ -3,15 +3,15 @@
 No peer verifies its puzzles, so each value is the measurement over its target: 1 just meets it.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import pyarrow.parquet as pq
 
+from bench._memory import memory_samples
 from stepsmith.tasks.catalog import NAMES, get_task
 from stepsmith.tasks.generation import generate
 
@@ -39,14 +39,14 @@ def _memory() -> float:
         out = Path(folder, "million.parquet")
         command = [sys.executable, "-c", "from stepsmith.cli import main; main()", "generate", MILLION_TASK]
         start = time.perf_counter()
-        child = subprocess.Popen([*command, f"--level={LEVEL}", "--count=1000000", f"--out={out}"])
-        peak = os.wait4(child.pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        child = psutil.Popen([*command, f"--level={LEVEL}", "--count=1000000", f"--out={out}"])
+        with memory_samples(child) as samples:
+            child.wait()
+        peak = max(samples)
         rows = pq.read_metadata(out).num_rows
     print(f"{rows:,} problems of {MILLION_TASK} in {time.perf_counter() - start:.0f} s, peak {peak / 1e6:.0f} MB")
     return MEMORY_TARGET / peak
 
 
 def run() -> dict[str, float]:
-    # First, because a child's peak memory starts from its parent's.
-    memory = _memory()
-    return {name: _speed(name) for name in NAMES} | {"million-rows-memory": memory}
+    return {name: _speed(name) for name in NAMES} | {"million-rows-memory": _memory()}
