@@ -66,7 +66,7 @@ def _ui_seconds(folder: Path) -> float:
 
 
 def _lay_out(root: Path, model: Path, size: int) -> None:
-    """Tasks and a level that no recipe uses, and real responses that no other benchmark here was tuned on."""
+    """A level that no recipe trains on, and chat models' real responses, numbered so that no two rows are the same."""
     create(root)
     counts = {"train": {3: 3 * size}, "validation": {3: 2}, "test": {3: size // 2}}
     params = {

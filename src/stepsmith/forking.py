@@ -1,5 +1,6 @@
 """Python work shared among this machine's cores. Workers are forked, so they inherit what could not be pickled."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -41,6 +42,7 @@ def _exit_with(parent: BaseProcess) -> None:
 def _start(function: Callable[[int], Any]) -> None:
     global _function
     _function = function
+    gc.freeze()  # A collection would write to every inherited object, and so copy the parent's memory.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, once.
     threading.Thread(target=_exit_with, args=(multiprocessing.parent_process(),), daemon=True).start()
 
