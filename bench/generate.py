@@ -3,6 +3,7 @@
 No peer verifies its puzzles, so each value is the measurement over its target: 1 just meets it.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -41,12 +42,14 @@ def _memory() -> float:
         start = time.perf_counter()
         child = psutil.Popen([*command, f"--level={LEVEL}", "--count=1000000", f"--out={out}"])
         with memory_samples(child) as samples:
-            child.wait()
-        peak = max(samples)
+            largest = os.wait4(child.pid, 0)[2].ru_maxrss * 1024
+        peak = max(*samples, largest)
         rows = pq.read_metadata(out).num_rows
     print(f"{rows:,} problems of {MILLION_TASK} in {time.perf_counter() - start:.0f} s, peak {peak / 1e6:.0f} MB")
     return MEMORY_TARGET / peak
 
 
 def run() -> dict[str, float]:
-    return {name: _speed(name) for name in NAMES} | {"million-rows-memory": _memory()}
+    # First, because a child's peak memory starts from its parent's.
+    memory = _memory()
+    return {name: _speed(name) for name in NAMES} | {"million-rows-memory": memory}
