@@ -123,7 +123,7 @@ def score_probes(
 def _token_accuracy(results: list[Row]) -> Interval:
     """Correct tokens over all tokens. One row's tokens are not independent, so rows set the interval."""
     correct, tokens = (np.array([r[column] for r in results]) for column in ("correct_tokens", "tokens"))
-    # Wilson's interval takes the tokens as independent, which is too narrow unless the rows all agree.
+    # Wilson's interval takes the tokens as independent, so it is only the least width.
     pooled = proportion(int(correct.sum()), int(tokens.sum()))
     by_row = mean_interval((pooled.mean + (correct - pooled.mean * tokens) / tokens.mean()).tolist(), 0.0, 1.0)
     return Interval(pooled.mean, min(pooled.low, by_row.low), max(pooled.high, by_row.high))
