@@ -29,9 +29,12 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def workers_for(rows: int) -> int:
-    """How many processes pay for themselves. Only on Linux is it safe to fork without being asked."""
-    return max(1, min(cores(), rows // _ROWS_FOR_A_WORKER)) if sys.platform == "linux" else 1
+def workers_for(rows: int, *, users_code: bool) -> int:
+    """How many processes pay for themselves, where it is safe to fork without being asked."""
+    # A user's task or grader may hold a connection or a thread, which a forked copy could not use.
+    if users_code or sys.platform != "linux":
+        return 1
+    return max(1, min(cores(), rows // _ROWS_FOR_A_WORKER))
 
 
 def _exit_with(parent: BaseProcess) -> None:

@@ -146,6 +146,5 @@ FILTERS: dict[Filter, Callable[[Attempt], str | None]] = {
 
 def each_trace(stage: str, check: Callable[[int], Found], traces: int, graders: Mapping[str, Grader]) -> list[Found]:
     """What `check` finds in each row, on all cores if there are many rows."""
-    # A user's grader may hold a connection or a thread, which a forked copy could not use.
-    found = forked_map(check, range(traces), 1 if graders else workers_for(traces))
+    found = forked_map(check, range(traces), workers_for(traces, users_code=bool(graders)))
     return list(tqdm(found, desc=stage, total=traces, unit=" traces", delay=2))

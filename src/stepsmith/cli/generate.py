@@ -33,8 +33,7 @@ def command(
     task = load_task(Path(name)) if name.endswith(".py") else get_task(name)
     level = task.levels[0] if level is None else level
     if workers is None:
-        # A user's task may hold a connection or a thread, which a forked copy could not use.
-        workers = 1 if name.endswith(".py") else workers_for(offset + count)
+        workers = workers_for(offset + count, users_code=name.endswith(".py"))
     problems = generate(task, count, seed=seed, split=split, level=level, offset=offset, workers=workers)
     with tqdm(problems, task.name, count, unit=" problems", delay=1) as progress:
         write_records(out, Problem, progress)

@@ -51,7 +51,7 @@ def _generated(name: str, settings: TaskSettings, seed: int, spread: Spread | No
     drawer = partial(drawn_on, spread, settings.code) if spread else None
 
     def draw(split: Split, level: int, count: int, offset: int) -> list[Problem]:
-        workers = 1 if settings.code or spread else workers_for(offset + count)
+        workers = 1 if spread else workers_for(offset + count, users_code=bool(settings.code))
         stream = generate(
             task, count, seed=seed, split=split, level=level, offset=offset, workers=workers, drawer=drawer
         )
