@@ -20,9 +20,9 @@ from stepsmith.cleaning.lengths import RowTokens, student_tokens
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.gates.settings import GateSettings
 from stepsmith.gates.validate import validate
+from stepsmith.importing.loading import load_file
 from stepsmith.records import Trace
 from stepsmith.tables import to_table
-from stepsmith.tasks.files.loading import load_file
 
 _TRACES = 200_000
 _TARGET_SECONDS, _TARGET_BYTES, _TARGET_GROWTH = 120, 3e9, 12

@@ -123,7 +123,7 @@ def _cases(root: Path, model: Path, size: int) -> Iterator[tuple[str, list[objec
         yield f"stepsmith {command[0]}", [_STEPSMITH, *command]
     calls = {
         "answers.grading.grade": "[grade(r['response'], r['gold'], 'number') for r in map(json.loads, open(FILE))]",
-        "tasks.files.loading.load_file": "load_file(Path(FILE))",
+        "importing.loading.load_file": "load_file(Path(FILE))",
         "tasks.generation.generate": f"list(generate(catalog.get_task('numeric-3d'), {rows}, level=4))",
         "tasks.probes.build.build_rows": f"build_rows('bind', hub.download({MODEL!r}), {{4096: {10 * size}}})",
         "tasks.probes.padding.pad_problem": f"pad_problem(PROBLEM, {2000 * size})",

@@ -12,8 +12,8 @@ from pathlib import Path
 import pandas as pd
 
 from bench import public_data
-from stepsmith.tasks.files.loading import load_file
-from stepsmith.tasks.files.reading import read_rows
+from stepsmith.importing.loading import load_file
+from stepsmith.importing.reading import read_rows
 
 ROWS = 200_000
 TRACES_PER_QUESTION = 4

@@ -20,10 +20,10 @@ from transformers import AutoModelForCausalLM, MistralConfig
 
 from bench._timing import lone_worker, timed
 from stepsmith.errors import UserError
-from stepsmith.models.decoding import Decoder
-from stepsmith.models.drawing import Job
 from stepsmith.models.hardware import best_device, dtype_for
 from stepsmith.models.head import Head
+from stepsmith.models.inference.local.decoding import Decoder
+from stepsmith.models.inference.local.drawing import Job
 from stepsmith.models.packing import PackAttention, Row, TreeAttention
 from stepsmith.models.reading import Reader
 from stepsmith.models.sharing import enable_sharing

@@ -15,7 +15,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, Qwen2Config
 
 from stepsmith.models.hardware import reuse_freed_memory
-from stepsmith.models.likelihood import score_rows
+from stepsmith.models.inference.local.likelihood import score_rows
 from stepsmith.models.reading import prepare
 from stepsmith.training.step import summed_loss
 

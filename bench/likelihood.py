@@ -8,9 +8,9 @@ from bench._lm_eval import FILES, local_task, requests_of
 from bench._timing import MODEL, timed
 from stepsmith.errors import UserError
 from stepsmith.evaluation.choices import option_likelihoods
-from stepsmith.evaluation.evaluate import exam_from
+from stepsmith.evaluation.evaluate import load_evaluation_set
 from stepsmith.evaluation.harness import harness_model
-from stepsmith.models.local import LocalModel
+from stepsmith.models.inference.local.model import LocalModel
 from stepsmith.models.settings import ModelSettings
 
 ROWS = 120
@@ -23,7 +23,7 @@ def run() -> dict[str, float]:
     speed_ups = {}
     for name in FILES:
         with TemporaryDirectory() as scratch:
-            problems = exam_from(str(local_task(name, public_data(), ROWS, Path(scratch)))).problems
+            problems = load_evaluation_set(str(local_task(name, public_data(), ROWS, Path(scratch)))).problems
             requests = requests_of(name, Path(scratch))
         option_likelihoods(ours, problems[:8])
         peer.loglikelihood(requests[:8], True)

@@ -6,11 +6,11 @@ from tempfile import TemporaryDirectory
 from bench import public_data
 from bench._lm_eval import FILES, local_task
 from bench._timing import MODEL, timed
-from stepsmith.evaluation.evaluate import evaluate, exam_from
+from stepsmith.evaluation.evaluate import evaluate, load_evaluation_set
 from stepsmith.evaluation.harness import run_tasks
-from stepsmith.evaluation.settings import Contestant
+from stepsmith.evaluation.settings import EvaluatedModel
 from stepsmith.evaluation.statistics import proportion
-from stepsmith.models.serving import Services
+from stepsmith.models.inference.serving import Services
 
 _ALL_ROWS = 10**6
 _PEER_BATCH = 16
@@ -21,13 +21,15 @@ def _score(marks: list[bool]) -> str:
 
 
 def run() -> dict[str, float]:
-    model, speed_ups = Contestant(model=MODEL), {}
+    model, speed_ups = EvaluatedModel(model=MODEL), {}
     for name in FILES:
         with TemporaryDirectory() as scratch:
             folder, task = Path(scratch), f"local_{name}"
-            exam = exam_from(str(local_task(name, public_data(), _ALL_ROWS, folder)), score_by=["likelihood"])
+            evaluation_set = load_evaluation_set(
+                str(local_task(name, public_data(), _ALL_ROWS, folder)), score_by=["likelihood"]
+            )
             services = Services(folder / "responses.sqlite", folder / "spend.sqlite", {}, "")
-            seconds, ours = timed(evaluate, "Stepsmith", model, exam, services, folder / "ours")
+            seconds, ours = timed(evaluate, "Stepsmith", model, evaluation_set, services, folder / "ours")
             peer_seconds, theirs = timed(run_tasks, model, [task], folder, _PEER_BATCH)
         print(f"{name}, {len(ours.scores):,} rows: Stepsmith {seconds:.0f} s; lm-eval {peer_seconds:.0f} s")
         for metric in ("acc", "acc_norm"):

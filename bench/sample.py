@@ -13,16 +13,16 @@ from bench._timing import MODEL, timed
 from stepsmith.answers.grading import extract
 from stepsmith.answers.stopping import answer_end
 from stepsmith.answers.voting import vote
-from stepsmith.evaluation.settings import Contestant
+from stepsmith.evaluation.settings import EvaluatedModel
 from stepsmith.evaluation.voting import sample_responses
+from stepsmith.importing.loading import load_file
 from stepsmith.models.hardware import best_device, dtype_for
+from stepsmith.models.inference.local.model import LocalModel
 from stepsmith.models.loading import load_model, load_renderer
-from stepsmith.models.local import LocalModel
 from stepsmith.models.rendering import conversation
 from stepsmith.records import Problem
-from stepsmith.tasks.files.loading import load_file
 
-SAMPLED = Contestant(model=MODEL, max_tokens=256, all_votes=True)
+SAMPLED = EvaluatedModel(model=MODEL, max_tokens=256, all_votes=True)
 GREEDY = SAMPLED.model_copy(update={"temperature": 0})
 VOTED = SAMPLED.model_copy(update={"all_votes": False})
 SAMPLED_BATCHES, GREEDY_BATCHES = (32, 64, 128), (24, 48, 96)
@@ -35,7 +35,7 @@ class Peer:
         tokenizer = self.renderer.tokenizer
         self.line_ends = {token for token in range(len(tokenizer)) if "\n" in tokenizer.decode([token])}
 
-    def votes(self, problems: Sequence[Problem], settings: Contestant, batch_size: int) -> int:
+    def votes(self, problems: Sequence[Problem], settings: EvaluatedModel, batch_size: int) -> int:
         """Samples and votes on every problem, and returns the number of useful tokens."""
         prompts = self.renderer.prompt_ids([conversation(problem, settings.instruction) for problem in problems])
         # Sorted by length, so that batches need little padding.
@@ -48,7 +48,7 @@ class Peer:
             vote([extract(self.renderer.text(ids), "number") for ids in drawn[at : at + settings.samples]], "number")
         return sum(map(len, drawn))
 
-    def _batch(self, prompts: list[list[int]], settings: Contestant) -> list[list[int]]:
+    def _batch(self, prompts: list[list[int]], settings: EvaluatedModel) -> list[list[int]]:
         batch = self.renderer.tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt")
         start = batch.input_ids.shape[1]
         ends: dict[int, int] = {}
@@ -73,13 +73,13 @@ def run() -> dict[str, float]:
     problems = load_file(public_data() / "gsm8k/test.jsonl")
     local, peer = LocalModel(SAMPLED), Peer()
 
-    def ours(asked: Sequence[Problem], settings: Contestant) -> tuple[float, int, int]:
+    def ours(asked: Sequence[Problem], settings: EvaluatedModel) -> tuple[float, int, int]:
         seconds, responses = timed(sample_responses, "Stepsmith", settings, local, asked)
         tokens = sum(response.tokens for response in responses)
         print(f"  Stepsmith: {len(responses)} samples in {seconds:.1f} s, {tokens / seconds:,.0f} tokens a second")
         return seconds, tokens, len(responses)
 
-    def theirs(asked: Sequence[Problem], settings: Contestant, sizes: Sequence[int]) -> tuple[float, float]:
+    def theirs(asked: Sequence[Problem], settings: EvaluatedModel, sizes: Sequence[int]) -> tuple[float, float]:
         runs = [timed(peer.votes, asked, settings, size) for size in sizes]
         for size, (seconds, tokens) in zip(sizes, runs, strict=True):
             print(f"  generate at batch {size}: {seconds:.1f} s, {tokens / seconds:,.0f} tokens a second")

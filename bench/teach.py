@@ -12,10 +12,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from bench._fake_endpoint import FakeEndpoint
-from stepsmith.models.endpoints.ledger import Ledger
-from stepsmith.models.endpoints.sampler import EndpointSampler
-from stepsmith.models.endpoints.settings import Cap, EndpointSettings
-from stepsmith.models.sampling import Backlog, Message, Request, Stop
+from stepsmith.models.inference.endpoints.ledger import Ledger
+from stepsmith.models.inference.endpoints.sampler import EndpointSampler
+from stepsmith.models.inference.endpoints.settings import Cap, EndpointSettings
+from stepsmith.models.inference.sampling import Backlog, Message, Request, Stop
 
 CONCURRENCY, LATENCY, WAVES = 256, 1.0, 20
 TRACE = "Each box holds 12 pens, so 4 boxes hold 4 * 12 = 48 pens.\n" * 16 + "#### Final Answer : 48\n"

@@ -23,9 +23,9 @@ from trl import SFTConfig, SFTTrainer
 from bench import public_data
 from bench._timing import MODEL, lone_worker, timed
 from stepsmith.models.hardware import dtype_for
+from stepsmith.models.inference.sampling import Message
 from stepsmith.models.loading import load_model, load_renderer
 from stepsmith.models.packing import Row, pack_rows
-from stepsmith.models.sampling import Message
 from stepsmith.models.settings import INSTRUCTION, ModelSettings
 from stepsmith.training.settings import TrainSettings
 

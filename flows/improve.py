@@ -3,8 +3,8 @@
 import here  # noqa: F401
 
 # isort: split
-from stepsmith.ui.builtin import improve
-from stepsmith.ui.flows import main
+from stepsmith.orchestration.builtin import improve
+from stepsmith.orchestration.flows import main
 
 if __name__ == "__main__":
     main(improve)

@@ -8,6 +8,8 @@ from hypothesis import settings
 from stepsmith import hub
 from stepsmith.cli import main
 
+pytest_plugins = ["tests.finished"]
+
 STUDENT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)

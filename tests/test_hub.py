@@ -11,7 +11,7 @@ from huggingface_hub import constants, hf_hub_download
 
 from stepsmith import hub
 from stepsmith.errors import Outage, UserError
-from stepsmith.tasks.files.pinning import pin_datasets
+from stepsmith.tasks.pinning import pin_datasets
 from stepsmith.tasks.probes.settings import ProbeSettings
 from stepsmith.tasks.settings import TaskSettings
 

@@ -11,9 +11,9 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 SPLITS: tuple[Split, ...] = get_args(Split)
 
 FINAL_ANSWER = "#### Final Answer :"
-SECTIONS = ("Breakdown", "Steps", "Solution")
+HEADINGS = ("Breakdown", "Steps", "Solution")
 # Trace styles whose author was asked for those sections and the closing line.
-SECTIONED_STYLES = frozenset({"solver", "steps", "tree"})
+HEADED_STYLES = frozenset({"solver", "steps", "tree"})
 
 
 def closing_line(answer: str) -> str:

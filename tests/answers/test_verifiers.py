@@ -9,9 +9,9 @@ import pytest
 from stepsmith.answers.grading import grade, grade_problem
 from stepsmith.answers.passages import whole_answer
 from stepsmith.answers.stopping import answer_end, may_stop
-from stepsmith.answers.verifiers import Verifier, load_grader
+from stepsmith.answers.verifiers import Verifier
 from stepsmith.errors import UserError
-from stepsmith.plugins import load_module
+from stepsmith.importing.plugins import load_grader, load_module
 from stepsmith.records import Problem
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"

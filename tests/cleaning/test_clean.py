@@ -5,10 +5,10 @@ from typing import get_args
 import pytest
 from pydantic import ValidationError
 
-from stepsmith.answers.verifiers import load_grader
 from stepsmith.cleaning.clean import KEPT, clean_traces, funnel
 from stepsmith.cleaning.settings import CleaningSettings, Filter
 from stepsmith.errors import UserError
+from stepsmith.importing.plugins import load_grader
 from stepsmith.records import Problem, Trace
 from stepsmith.tables import to_table
 from stepsmith.tasks.catalog import NAMES, get_task
@@ -217,8 +217,8 @@ def test_every_solver_trace_is_kept(name, count):
 
 def start_workers_eagerly(monkeypatch):
     """Three workers, even for one row."""
-    monkeypatch.setattr("stepsmith.parallel.cores", lambda: 3)
-    monkeypatch.setattr("stepsmith.parallel._ROWS_FOR_A_WORKER", 0.25)
+    monkeypatch.setattr("stepsmith.distributed.cores.cores", lambda: 3)
+    monkeypatch.setattr("stepsmith.distributed.cores._ROWS_FOR_A_WORKER", 0.25)
 
 
 def test_many_traces_are_sorted_alike_on_one_core_and_on_three(monkeypatch):

@@ -6,9 +6,9 @@ import pytest
 
 from bench._disguises import DISGUISES, INSTRUCTIONS
 from stepsmith.cleaning.contamination import HeldOut, find_contaminated
+from stepsmith.importing.loading import load_file
 from stepsmith.records import Choice, Message, Problem
 from stepsmith.tasks.catalog import get_task
-from stepsmith.tasks.files.loading import load_file
 from stepsmith.tasks.generation import generate
 
 

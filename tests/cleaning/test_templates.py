@@ -10,7 +10,7 @@ from stepsmith.cleaning.clean import clean_traces
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.gates.leakage import leakage_gates
 from stepsmith.gates.rows import read_rows
-from stepsmith.models.cache import ResponseCache
+from stepsmith.models.inference.cache import ResponseCache
 from stepsmith.pipeline.generate import gather
 from stepsmith.pipeline.inputs import GenerateInputs
 from stepsmith.records import Trace

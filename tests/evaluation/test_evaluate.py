@@ -66,8 +66,8 @@ def verified(replies, verifier, **settings):
     by_seed = {seed_of(0, "f", "evaluate", sample) % 2**31: reply for sample, reply in enumerate(replies)}
     with FakeEndpoint(lambda body: by_seed[body["seed"]]) as server:
         model, services = open_model(f"{server.url}#served", {"votes": len(replies), **settings}, Path("out"))
-        exam = evaluation.Exam([problem], {"own": ["generation"]}, graders={"own": verifier})
-        evaluation.evaluate("served", model, exam, services, Path("out"))
+        evaluation_set = evaluation.EvaluationSet([problem], {"own": ["generation"]}, graders={"own": verifier})
+        evaluation.evaluate("served", model, evaluation_set, services, Path("out"))
     return read_evaluation(Path("out"))
 
 

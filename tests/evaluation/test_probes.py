@@ -119,7 +119,7 @@ def test_a_trained_model_beats_chance_only_while_it_can_see_the_evidence(tiny_fo
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from stepsmith.models.local import LocalModel
+    from stepsmith.models.inference.local.model import LocalModel
     from stepsmith.models.settings import ModelSettings
 
     # One fact a row is what two narrow layers learn in seconds. Keys keep the splits apart.

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from stepsmith.evaluation.seeds import accuracy_over_seeds, gain_over_seeds
-from stepsmith.evaluation.statistics import paired_gain, proportion
+from stepsmith.evaluation.statistics import accuracy_over_seeds, gain_over_seeds, paired_gain, proportion
 
 PROBLEMS, SWEEPS = 120, 400
 

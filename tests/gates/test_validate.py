@@ -28,8 +28,8 @@ def cleaned(traces):
     return clean_traces(to_table(Trace, traces), TRAIN, TEST, CleaningSettings(), **SHARED)
 
 
-SOUND = [Trace(p.id, "lm", "steps", 0, 0.1 + n / 100, p.solution) for n, p in enumerate(TRAIN)]
-KEPT_ROWS, NO_REJECTS = cleaned(SOUND)
+VALID = [Trace(p.id, "lm", "steps", 0, 0.1 + n / 100, p.solution) for n, p in enumerate(TRAIN)]
+KEPT_ROWS, NO_REJECTS = cleaned(VALID)
 FIRST = TRAIN[0].solution
 
 
@@ -64,8 +64,8 @@ def run(docs, **changes):
     return validate(**arguments | changes, **SHARED, docs=docs)
 
 
-def failed(verdict):
-    return {gate.name for gate in verdict.gates if not gate.passed}
+def failed(gate_report):
+    return {gate.name for gate in gate_report.gates if not gate.passed}
 
 
 DEFECTS = {
@@ -98,19 +98,19 @@ DEFECTS = {
 }
 
 
-def test_sound_data_passes_the_same_way_twice_and_every_gate_has_a_defect_below(tmp_path):
-    verdict = run(tmp_path)
-    assert verdict.passed
-    assert json.dumps(verdict.to_json()) == json.dumps(run(tmp_path).to_json())
-    assert {gate.name for gate in verdict.gates if gate.enforced} == set(DEFECTS)
+def test_valid_data_passes_the_same_way_twice_and_every_gate_has_a_defect_below(tmp_path):
+    gate_report = run(tmp_path)
+    assert gate_report.passed
+    assert json.dumps(gate_report.to_json()) == json.dumps(run(tmp_path).to_json())
+    assert {gate.name for gate in gate_report.gates if gate.enforced} == set(DEFECTS)
 
 
 @pytest.mark.parametrize("gate", DEFECTS)
 def test_a_planted_defect_fails_its_gate(tmp_path, gate):
-    verdict = run(tmp_path, **DEFECTS[gate])
-    assert not verdict.passed
-    assert gate in failed(verdict)
-    assert re.search(rf"/{gate}: .*\n  \S", verdict.explain())
+    gate_report = run(tmp_path, **DEFECTS[gate])
+    assert not gate_report.passed
+    assert gate in failed(gate_report)
+    assert re.search(rf"/{gate}: .*\n  \S", gate_report.explain())
 
 
 def test_a_null_is_not_skipped(tmp_path):
@@ -123,16 +123,18 @@ def test_a_table_that_went_through_pandas_is_still_searched_for_leaks(tmp_path):
 
 
 def test_a_shared_answer_is_reported_and_allowed(tmp_path):
-    verdict = run(tmp_path, problems={"train": TRAIN, "test": [replace(HELD, answer=TRAIN[0].answer)]})
-    assert verdict.passed
-    assert next(gate for gate in verdict.gates if gate.name == "answers").rows
+    gate_report = run(tmp_path, problems={"train": TRAIN, "test": [replace(HELD, answer=TRAIN[0].answer)]})
+    assert gate_report.passed
+    assert next(gate for gate in gate_report.gates if gate.name == "answers").rows
 
 
 def test_gates_say_what_they_measured_and_a_page_that_passes_speaks_of_no_fault(tmp_path):
-    verdict = run(tmp_path, problems={"train": TRAIN, "test": [replace(HELD, answer=TRAIN[0].answer)]}, probe_rows={})
-    found, n = {gate.name: gate.observed for gate in verdict.gates}, KEPT_ROWS.num_rows
+    gate_report = run(
+        tmp_path, problems={"train": TRAIN, "test": [replace(HELD, answer=TRAIN[0].answer)]}, probe_rows={}
+    )
+    found, n = {gate.name: gate.observed for gate in gate_report.gates}, KEPT_ROWS.num_rows
     assert found["cut_off"] == f"{n} of {n} traces are complete"
-    assert found["yield"] == "lm: 80 of 80 traces are sound"
+    assert found["yield"] == "lm: 80 of 80 traces are valid"
     assert found["temperature_spread"] == "those of lm span 0.99"
     assert found["token_rows"] == "there are no token rows to check"
     assert re.fullmatch(rf"[1-9]\d* of {n} traces have a problem that shares its answer with .*", found["answers"])
@@ -144,9 +146,9 @@ def test_gates_say_what_they_measured_and_a_page_that_passes_speaks_of_no_fault(
 
 
 def test_a_filter_that_is_off_only_reports(tmp_path):
-    verdict = run(tmp_path, **DEFECTS["false_step"], cleaning=CleaningSettings(skip=["false_step"]))
-    assert verdict.passed
-    assert "2 + 2 is 4" in next(gate for gate in verdict.gates if gate.name == "false_step").rows[0]
+    gate_report = run(tmp_path, **DEFECTS["false_step"], cleaning=CleaningSettings(skip=["false_step"]))
+    assert gate_report.passed
+    assert "2 + 2 is 4" in next(gate for gate in gate_report.gates if gate.name == "false_step").rows[0]
 
 
 def test_a_threshold_allows_its_share_of_faults(tmp_path):

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stepsmith.models.likelihood import score_rows
+from stepsmith.models.inference.local.likelihood import score_rows
 from stepsmith.models.packing import pack_rows, pad_rows
 from stepsmith.models.reading import prepare
 from tests.tiny import ARCHITECTURES, PLAIN, RECURRENT, SHARING, forked_rows, tiny_model

@@ -3,8 +3,8 @@ from datetime import date
 import pytest
 
 from stepsmith.errors import UserError
+from stepsmith.models.inference.sampling import Message
 from stepsmith.models.rendering import Renderer, conversation
-from stepsmith.models.sampling import Message
 from stepsmith.records import Choice, Problem
 
 ASKED = (Message("system", "Be brief."), Message("user", "What is 2 + 2?"))

@@ -12,11 +12,10 @@ from tokenizers import AddedToken, ByteLevelBPETokenizer
 from transformers import AutoTokenizer, TokenizersBackend
 
 from stepsmith.answers.grading import grade
-from stepsmith.models.ends import end_ids
-from stepsmith.models.rendering import Renderer
+from stepsmith.export.prompting import exported_template
+from stepsmith.models.rendering import Renderer, end_ids
 from stepsmith.reasoning import Parts, split
 from stepsmith.records import Message
-from stepsmith.reporting.prompting import exported_template
 
 TEMPLATES = {
     path.stem: path.read_text() for path in Path(find_spec("trl").origin).with_name("chat_templates").glob("*.jinja")

@@ -10,9 +10,9 @@ import pytest
 from bench._fake_endpoint import FakeEndpoint, Reply
 from bench._replay import FORMS, replaying
 from stepsmith.errors import UserError
+from stepsmith.importing.loading import load_file
 from stepsmith.pipeline.fitting import Fit
 from stepsmith.pipeline.inputs import ReferenceInputs, StudentInputs
-from stepsmith.tasks.files.loading import load_file
 from stepsmith.workspace import Workspace
 from tests.conftest import STUDENT
 from tests.models.test_templates import TEMPLATES

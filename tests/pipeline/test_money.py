@@ -13,11 +13,11 @@ import pytest
 
 from bench._fake_endpoint import FakeEndpoint
 from stepsmith.errors import UserError
-from stepsmith.models.cache import ResponseCache, request_key
-from stepsmith.models.endpoints.settings import EndpointSettings
-from stepsmith.models.packs import read_pack, write_pack
-from stepsmith.models.sampling import Backlog, Completion, Message, Request, Stop
-from stepsmith.models.serving import Services
+from stepsmith.models.inference.archives import read_archive, write_archive
+from stepsmith.models.inference.cache import ResponseCache, request_key
+from stepsmith.models.inference.endpoints.settings import EndpointSettings
+from stepsmith.models.inference.sampling import Backlog, Completion, Message, Request, Stop
+from stepsmith.models.inference.serving import Services
 from stepsmith.models.settings import ModelSettings
 from stepsmith.pipeline.inputs import Runtime
 from stepsmith.workspace import Workspace
@@ -212,8 +212,8 @@ def test_a_colleagues_responses_for_other_weights_are_not_taken(server, cli, tmp
     served = Served(cli, server)
     assert served.score("--revision", "theirs") == 6
     with closing(ResponseCache(Workspace().responses)) as cache:
-        write_pack(tmp_path / "pack", cache, cache.keys())
+        write_archive(tmp_path / "pack", cache, cache.keys())
     shutil.rmtree(Workspace().store)
     with closing(ResponseCache(Workspace().responses)) as cache:
-        cache.merge("theirs", read_pack(tmp_path / "pack"))
+        cache.merge("theirs", read_archive(tmp_path / "pack"))
     assert [served.score("--revision", name) for name in ("mine", "theirs")] == [12, 12]

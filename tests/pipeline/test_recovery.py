@@ -16,10 +16,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from bench._fake_endpoint import FakeEndpoint
+from stepsmith.importing.loading import load_problems
+from stepsmith.importing.settings import SourceSettings
 from stepsmith.models.rendering import question_text
 from stepsmith.params import load_params
-from stepsmith.tasks.files.loading import load_problems
-from stepsmith.tasks.files.settings import SourceSettings
 from stepsmith.tasks.task import worked
 from tests.pipeline.conftest import STAGES, dvc, dvc_command, edit_params, stages_run
 from tests.pipeline.processes import working_in

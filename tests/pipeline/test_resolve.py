@@ -51,7 +51,7 @@ def test_a_stage_depends_on_the_code_that_it_runs_and_on_no_later_code():
 
     assert {"training/step.py", "models/packing.py", "hub.py"} <= files("train")
     assert {"tasks/puzzles/physics.py", "cleaning/contamination.py"} <= files("generate")
-    assert {"models/decoding.py", "answers/voting.py"} <= files("evaluate_references")
+    assert {"models/inference/local/decoding.py", "answers/voting.py"} <= files("evaluate_references")
     assert "reporting/page.html" in files("report")
     for stage in ("generate", "teach", "clean", "validate", "evaluate_references"):
         assert not [name for name in files(stage) if name.startswith(("training/", "reporting/"))]

@@ -15,8 +15,9 @@ from peft import AutoPeftModelForCausalLM
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from stepsmith import hub
-from stepsmith.registry import fetch
-from stepsmith.tracking import Tracker, TrackingSettings
+from stepsmith.tracking.registry import fetch
+from stepsmith.tracking.settings import TrackingSettings
+from stepsmith.tracking.store import Tracker
 from stepsmith.workspace import Workspace
 from tests.conftest import STUDENT
 from tests.pipeline.conftest import STAGES, dvc, stages_run
@@ -56,7 +57,7 @@ def test_every_stage_runs_and_the_run_ends_with_its_table(smoke):
     root, result = smoke
     assert sorted(stages_run(result)) == sorted(STAGES)
     assert all(words in result.stdout for words in ("Before and after", "untrained task", "reports/index.html"))
-    assert "runs plainly" not in result.stdout
+    assert "without prefix sharing" not in result.stdout
     assert not re.search("nanobind|Warning", result.stdout)
     metrics = json.loads((root / "reports/metrics.json").read_text())
     assert metrics["gain"]["mean"] == pytest.approx(metrics["student"]["accuracy"] - metrics["base"]["accuracy"])

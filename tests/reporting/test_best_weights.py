@@ -13,11 +13,11 @@ from stepsmith.pipeline.choosing import best_step
 from stepsmith.pipeline.inputs import TrainInputs
 from stepsmith.pipeline.report import publish_run
 from stepsmith.records import Problem
+from stepsmith.reporting.conclusion import cautions
 from stepsmith.reporting.metrics import compute_metrics
-from stepsmith.reporting.verdict import cautions
 from stepsmith.tables import read_json, read_records, write_json
+from tests.finished import open_store
 from tests.pipeline.conftest import edit_params, run_stages
-from tests.reporting.conftest import open_store
 
 
 def choose(run, losses, weights):

@@ -9,21 +9,21 @@ import pytest
 
 from bench._fake_endpoint import FakeEndpoint
 from stepsmith.errors import UserError
-from stepsmith.evaluation.promotion import decide
 from stepsmith.evaluation.settings import WITH_EXAMPLES
+from stepsmith.experiments.promotion import decide
 from stepsmith.pipeline.inputs import ReferenceInputs
 from stepsmith.pipeline.report import read_outcome
 from stepsmith.records import Problem
 from stepsmith.reporting import method
 from stepsmith.reporting.cases import passages, shelves
+from stepsmith.reporting.conclusion import cautions, conclusion
+from stepsmith.reporting.figures import score_groups
 from stepsmith.reporting.metrics import compute_metrics
-from stepsmith.reporting.sections import score_groups
 from stepsmith.reporting.summary import before_and_after, closing_text
-from stepsmith.reporting.verdict import cautions, verdict
 from stepsmith.tables import read_json, read_records, write_json, write_records, write_table
 from stepsmith.training.lineage import TRAINING_FILE
+from tests.finished import derive, scored, with_columns
 from tests.pipeline.conftest import edit_params, run_stages
-from tests.reporting.conftest import derive, scored, with_columns
 
 
 def of_120(outcome, **right):
@@ -93,8 +93,8 @@ def test_the_base_is_shown_the_examples_that_there_are_and_only_when_a_student_i
 def test_the_headline_counts_only_problems_that_both_models_ran(outcome):
     found = replace(outcome, references=[scored(outcome.references[0], None, False, True, False, False)])
     metrics = compute_metrics(found)
-    assert "50.0% against 50.0% on 2 test problems" in verdict(found, metrics)
-    assert any(note.startswith("The verdict leaves out 1 of the 3 problems") for note in cautions(found, metrics))
+    assert "50.0% against 50.0% on 2 test problems" in conclusion(found, metrics)
+    assert any(note.startswith("The conclusion leaves out 1 of the 3 problems") for note in cautions(found, metrics))
 
 
 def test_what_an_earlier_student_learnt_is_not_transfer_and_the_card_names_it(run, cli):

@@ -8,13 +8,13 @@ import pytest
 from stepsmith.pipeline.report import read_costs, read_outcome
 from stepsmith.pipeline.timing import timed
 from stepsmith.reporting.cases import shelves
+from stepsmith.reporting.conclusion import cautions, conclusion
+from stepsmith.reporting.figures import teacher_yield
 from stepsmith.reporting.metrics import compute_metrics
 from stepsmith.reporting.page import write_page
-from stepsmith.reporting.sections import teacher_yield
 from stepsmith.reporting.summary import funnel, gate_rows
-from stepsmith.reporting.verdict import cautions, verdict
+from tests.finished import HOSTILE, derive, scored, with_columns
 from tests.pipeline.conftest import run_stages
-from tests.reporting.conftest import HOSTILE, derive, scored, with_columns
 
 
 class Page(HTMLParser):
@@ -106,16 +106,16 @@ def test_a_benchmark_names_its_leader_and_shows_where_models_differ(run, outcome
 
 
 @pytest.mark.parametrize("trained", [True, False])
-def test_probes_alone_have_a_verdict_and_a_page(run, outcome, trained):
+def test_probes_alone_have_a_conclusion_and_a_page(run, outcome, trained):
     base, student = (replace(model, scores=[], responses=[]) for model in (outcome.references[0], outcome.student))
     empty = {"problems": [], "kept": outcome.kept[:0], "rejected": outcome.rejected[:0]}
     probes = replace(outcome, references=[base], student=student if trained else None, steps=[], **empty)
     probes = replace(probes, with_examples=None)
-    assert "more bits than a blind guess on 0 of the" in verdict(probes, compute_metrics(probes))
+    assert "more bits than a blind guess on 0 of the" in conclusion(probes, compute_metrics(probes))
     assert Page(run, probes).sections == ["probes", *["training"] * trained, "gates", "limits", "costs"]
 
 
-def test_cautions_name_what_the_verdict_hides(outcome):
+def test_cautions_name_what_the_conclusion_hides(outcome):
     notes = cautions(outcome, compute_metrics(outcome))
     assert "The student does not clearly beat a shortcut on probe-arith." in notes
     assert "No clear gain carries over to the untrained probe-arith level 2." in notes
@@ -125,7 +125,7 @@ def test_yield_tells_faults_from_repeats_in_each_band(outcome):
     reasons = ["duplicate", "wrong_answer", "looping", "looping"]
     rejected = with_columns(outcome.rejected, temperature=[0.0, 0.1, 0.7, 0.8], reason=reasons)
     rows = teacher_yield(replace(outcome, rejected=rejected)).rows
-    assert [(r["temperature"], r["sound %"][:4], r["kept %"][:3], r["commonest fault"]) for r in rows] == [
+    assert [(r["temperature"], r["valid %"][:4], r["kept %"][:3], r["commonest fault"]) for r in rows] == [
         ("0.00 to 0.20", "50.0", "0.0", "wrong_answer"),
         ("0.60 to 0.80", "0.0 ", "0.0", "looping"),
     ]

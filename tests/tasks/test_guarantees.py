@@ -123,6 +123,6 @@ def test_numeric_answers_follow_from_key_words_alone(name):
 
 @pytest.mark.slow
 @every_task
-def test_ten_thousand_draws_are_sound_and_leak_nothing(task):
+def test_ten_thousand_draws_are_valid_and_leak_nothing(task):
     assert all(sum(check_draw(task, seed, level) for seed in range(2000)) > 50 for level in task.levels)
     check_no_leak(task, 2000)

@@ -4,10 +4,10 @@ import pytest
 
 from bench._fake_endpoint import FakeEndpoint
 from stepsmith.answers.grading import grade_problem
-from stepsmith.answers.verifiers import load_grader
 from stepsmith.errors import UserError
-from stepsmith.models.endpoints.settings import EndpointSettings
-from stepsmith.models.serving import Services
+from stepsmith.importing.plugins import load_grader
+from stepsmith.models.inference.endpoints.settings import EndpointSettings
+from stepsmith.models.inference.serving import Services
 from stepsmith.records import Problem
 from stepsmith.teaching.prompts import messages_for
 from stepsmith.teaching.settings import ModelTeacher, WrittenTeacher

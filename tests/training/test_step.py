@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_leaves
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.modeling_outputs import CausalLMOutput
 
-from stepsmith.models.likelihood import score_rows
+from stepsmith.models.inference.local.likelihood import score_rows
 from stepsmith.models.reading import prepare
 from stepsmith.training.step import fuse_adapters, summed_loss
 from stepsmith.training.student import begin_training, train_text_layers

@@ -5,11 +5,9 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from stepsmith.errors import UserError
-from stepsmith.plugins import load_module
 from stepsmith.reasoning import split
 from stepsmith.records import Problem
 
@@ -53,19 +51,6 @@ Grader = Callable[[str, str], Any] | Verifier
 """A function of (the answer as the response wrote it, the gold answer), or a verifier."""
 
 
-def load_grader(path: Path) -> Grader:
-    """The grader in a user's file. `grade` comes first, since its file may import another library's `verify`."""
-    defined = vars(load_module(path))
-    try:
-        if "grade" in defined:
-            return _simple(defined["grade"])
-        if "verify" in defined:
-            return Verifier(defined["verify"], defined.get("ballot"))
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
-    raise UserError(f"{path} does not define `grade` or `verify`")
-
-
 def needs_gold(grader: Grader | None) -> bool:
     """Whether a problem without a gold answer cannot be graded."""
     return not isinstance(grader, Verifier)
@@ -80,7 +65,7 @@ def score_simply(grade: Callable[[str, str], Any], answer: str, gold: str) -> fl
         raise _failure(error, f"answer {answer[:80]!r} and gold {gold[:80]!r}") from error
 
 
-def _simple(grade: Any) -> Grader:
+def simple_grader(grade: Any) -> Grader:
     try:
         inspect.signature(grade).bind("answer", "gold")
     except TypeError:

@@ -1,6 +1,6 @@
 """Finding a calculation that a trace writes out, gets wrong and lets stand.
 
-Prose is ambiguous, so a step is false only if it plainly is a calculation and no fair reading makes it true.
+Prose is ambiguous, so a step is false only if it clearly is a calculation and no fair reading makes it true.
 """
 
 import math
@@ -11,9 +11,8 @@ from operator import add, mul, sub, truediv
 
 from stepsmith.cleaning.excuses import Context, Step
 from stepsmith.cleaning.expressions import Token, is_mixed_number, is_power_of_ten, tokenize
-from stepsmith.cleaning.notation import plain_notation
+from stepsmith.cleaning.notation import conversions, plain_notation, scientific_units, unit_of
 from stepsmith.cleaning.steps import Expression, calculations, results
-from stepsmith.cleaning.units import conversions, scientific_units, unit_of
 
 _REACH = 300
 """Characters on either side of an equals sign that can belong to its step."""
@@ -56,7 +55,7 @@ def find_false_step(text: str, question: str) -> str | None:
         right = text[end : min(ceiling, end + _REACH)].partition("\n")[0]
         # Most steps are settled by their own clause. Only units and excuses lie further back.
         clause = left[max(0, left.rfind(": "), left.rfind("; ")) :]
-        if _plainly_true(f"{clause}={right}") or not _OPERATES.search(clause):
+        if _true_as_written(f"{clause}={right}") or not _OPERATES.search(clause):
             continue
         if (
             len(clause) < len(left)
@@ -79,7 +78,7 @@ def find_false_step(text: str, question: str) -> str | None:
     return None
 
 
-def _plainly_true(equation: str) -> bool:
+def _true_as_written(equation: str) -> bool:
     """Most steps are one operation on two numbers, and right. This spares them the parser."""
     step = _PLAIN_STEP.match(equation)
     if not step:

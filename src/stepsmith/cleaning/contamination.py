@@ -11,9 +11,8 @@ from functools import cached_property
 from itertools import accumulate, chain, pairwise
 
 from stepsmith.cleaning.balance import grouped
-from stepsmith.cleaning.instructions import sentences
 from stepsmith.cleaning.questions import Question, Wording, marked, wordings
-from stepsmith.cleaning.wording import Phrase, formula_phrases, numbers, phrases, spaced, tokens, words
+from stepsmith.cleaning.wording import Phrase, formula_phrases, numbers, phrases, sentences, spaced, tokens, words
 from stepsmith.records import Problem, Split
 
 # A text that holds this share of a question's word pairs is compared with it.

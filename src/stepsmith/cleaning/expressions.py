@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from stepsmith.cleaning.units import scientific_units, unit_of
+from stepsmith.cleaning.notation import scientific_units, unit_of
 
 _TOKEN = re.compile(
     r"""[ ]*(?:

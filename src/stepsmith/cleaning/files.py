@@ -6,17 +6,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from stepsmith.answers.verifiers import load_grader
 from stepsmith.cleaning.clean import judge
 from stepsmith.cleaning.lengths import RowTokens
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.errors import UserError
+from stepsmith.importing.columns import as_text, cells, find_column
+from stepsmith.importing.golds import has_verifier
+from stepsmith.importing.plugins import load_grader
+from stepsmith.importing.reading import read_rows
+from stepsmith.importing.responses import ResponseFile, Written, read_responses
+from stepsmith.importing.settings import SourceSettings
 from stepsmith.records import Problem, Trace
-from stepsmith.tasks.files.columns import as_text, cells, find_column
-from stepsmith.tasks.files.golds import has_verifier
-from stepsmith.tasks.files.reading import read_rows
-from stepsmith.tasks.files.responses import ResponseFile, Written, read_responses
-from stepsmith.tasks.files.settings import SourceSettings
 
 _VERDICT = ["kept", "reason", "detail"]
 

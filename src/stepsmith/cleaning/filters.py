@@ -9,16 +9,15 @@ from tqdm import tqdm
 
 from stepsmith.answers.grading import Grader, Verdict, grade_problem
 from stepsmith.cleaning.arithmetic import find_false_step
-from stepsmith.cleaning.characters import find_stray
-from stepsmith.cleaning.chatter import closing_line_start, find_chatter
 from stepsmith.cleaning.looping import find_loop
+from stepsmith.cleaning.prose import closing_line_start, find_chatter, find_stray
 from stepsmith.cleaning.settings import CleaningSettings, Fault
-from stepsmith.parallel import parallel_map, workers_for
+from stepsmith.distributed.cores import parallel_map, workers_for
 from stepsmith.reasoning import Parts, split
-from stepsmith.records import SECTIONED_STYLES, SECTIONS, Problem, Trace
+from stepsmith.records import HEADED_STYLES, HEADINGS, Problem, Trace
 
 _HEADING = re.compile(
-    rf"\n[ \t#*_>\d.)-]{{0,12}}({'|'.join(SECTIONS)})[ \t*_]{{0,4}}(?::[*_]*|\r?(?=\n))", re.IGNORECASE
+    rf"\n[ \t#*_>\d.)-]{{0,12}}({'|'.join(HEADINGS)})[ \t*_]{{0,4}}(?::[*_]*|\r?(?=\n))", re.IGNORECASE
 )
 _ANSWER_STATEMENT = re.compile(
     r"(?:(?:so|thus|therefore|hence),? )?(?:the |my )?(?:final |correct )?answer(?: is|\W{0,3}:)"
@@ -95,10 +94,10 @@ def _wrong_answer(attempt: Attempt) -> str | None:
 
 
 def _missing_section(attempt: Attempt) -> str | None:
-    if attempt.style not in SECTIONED_STYLES:
+    if attempt.style not in HEADED_STYLES:
         return None
     found = {name.title() for name in _HEADING.findall("\n" + attempt.written)}
-    return ", ".join(f"no {name}" for name in SECTIONS if name not in found) or None
+    return ", ".join(f"no {name}" for name in HEADINGS if name not in found) or None
 
 
 def _too_short(attempt: Attempt) -> str | None:

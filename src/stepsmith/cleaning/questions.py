@@ -7,8 +7,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, pairwise
 
-from stepsmith.cleaning.instructions import sentences, without_instructions
-from stepsmith.cleaning.wording import Phrase, formula_phrases, nameless_words, numbers, phrases, spaced, tokens
+from stepsmith.cleaning.wording import (
+    Phrase,
+    formula_phrases,
+    nameless_words,
+    numbers,
+    phrases,
+    sentences,
+    spaced,
+    tokens,
+    without_instructions,
+)
 from stepsmith.records import Problem
 
 # A sentence in this share of a task's questions is its instruction, and a word pair in this share its boilerplate.

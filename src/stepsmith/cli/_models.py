@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from stepsmith.evaluation.settings import Contestant
-    from stepsmith.models.serving import Services
-    from stepsmith.tracking import TrackingSettings
+    from stepsmith.evaluation.settings import EvaluatedModel
+    from stepsmith.models.inference.serving import Services
+    from stepsmith.tracking.settings import TrackingSettings
     from stepsmith.workspace import Workspace
 
 _ALIAS = re.compile(r"(?P<marked>(?:models:/(?P<name>[^/@]+))?@)?(?P<alias>[\w-]+)")
@@ -49,8 +49,9 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
 def registered(model: str) -> Workspace | None:
     """The student that `model` names in MLflow's registry, by alias or version, or None if it names something else."""
     from stepsmith.errors import UserError
-    from stepsmith.registry import CHAMPION, fetch
-    from stepsmith.tracking import TrackingSettings, store_uri, without_password
+    from stepsmith.tracking.registry import CHAMPION, fetch
+    from stepsmith.tracking.settings import TrackingSettings
+    from stepsmith.tracking.store import store_uri, without_password
     from stepsmith.workspace import Workspace
 
     if named := _VERSION.fullmatch(model):
@@ -85,18 +86,18 @@ def registered(model: str) -> Workspace | None:
 
 def _tracking(workspace: Workspace) -> TrackingSettings:
     from stepsmith.params import load_params
-    from stepsmith.tracking import TrackingSettings
+    from stepsmith.tracking.settings import TrackingSettings
 
     return load_params(workspace.params).tracking if workspace.params.is_file() else TrackingSettings()
 
 
-def open_model(model: str, options: dict[str, Any], store: Path) -> tuple[Contestant, Services]:
+def open_model(model: str, options: dict[str, Any], store: Path) -> tuple[EvaluatedModel, Services]:
     """The model's settings, and services that use the workspace's cache and ledger, or else those in `store`."""
     from stepsmith.errors import UserError
-    from stepsmith.evaluation.settings import Contestant
+    from stepsmith.evaluation.settings import EvaluatedModel
     from stepsmith.hashing import digest
-    from stepsmith.models.endpoints.settings import EndpointSettings
-    from stepsmith.models.serving import Services
+    from stepsmith.models.inference.endpoints.settings import EndpointSettings
+    from stepsmith.models.inference.serving import Services
     from stepsmith.models.sources import trained_format
     from stepsmith.settings import checked
     from stepsmith.workspace import Workspace
@@ -122,9 +123,9 @@ def open_model(model: str, options: dict[str, Any], store: Path) -> tuple[Contes
     # Options that are typed for one command are no accident, so they may buy again.
     chosen = {"buy_again": True} | ({} if reuse is None else {"reuse": reuse})
     endpoints = {name: endpoint.model_copy(update=chosen) for name, endpoint in endpoints.items()}
-    contestant = checked(Contestant, {"model": model, **trained_format(model), **given}, "options").with_own_needs()
-    run = digest(contestant.model_dump(mode="json"), str(store))
-    return contestant, Services(workspace.responses, workspace.ledger, endpoints, run)
+    evaluated = checked(EvaluatedModel, {"model": model, **trained_format(model), **given}, "options").with_own_needs()
+    run = digest(evaluated.model_dump(mode="json"), str(store))
+    return evaluated, Services(workspace.responses, workspace.ledger, endpoints, run)
 
 
 def _is_url(text: str) -> bool:

@@ -10,7 +10,7 @@ from stepsmith.errors import UserError
 from stepsmith.records import KINDS
 
 if TYPE_CHECKING:
-    from stepsmith.tasks.files.settings import SourceSettings
+    from stepsmith.importing.settings import SourceSettings
 
 _LAYOUT: dict[str, dict[str, Any]] = {
     "column": {"multiple": True, "metavar": "ROLE=NAME", "help": "A column with an unusual name, or a dotted path."},
@@ -46,8 +46,8 @@ def against_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def source_from(options: dict[str, Any], prefix: str = "", **more: Any) -> SourceSettings:
     """Takes the reading options out of `options`."""
+    from stepsmith.importing.settings import SourceSettings
     from stepsmith.settings import checked
-    from stepsmith.tasks.files.settings import SourceSettings
 
     names = (name.replace("-", "_") for name in _LAYOUT | _GOLDS)
     given = {name: options.pop(prefix + name, None) for name in names} | more

@@ -19,8 +19,8 @@ def command(question: str, model: str | None, **options: Any) -> None:
     from pathlib import Path
     from tempfile import TemporaryDirectory
 
+    from stepsmith.models.inference.sampling import Request
     from stepsmith.models.rendering import conversation
-    from stepsmith.models.sampling import Request
     from stepsmith.records import Problem
     from stepsmith.workspace import Workspace
 

@@ -41,8 +41,8 @@ def command(
     """Mark which responses to a file's questions are fit to train on, and why not."""
     from stepsmith.cleaning.files import clean_file
     from stepsmith.cleaning.lengths import student_tokens
+    from stepsmith.importing.parts import read_against
     from stepsmith.tables import write_table
-    from stepsmith.tasks.files.questions import read_against
 
     if (student is None) != (max_tokens is None):
         raise UserError("--student and --max-tokens go together")

@@ -42,13 +42,15 @@ def command(
     PROBLEMS is a file, whose every row is scored; or a folder or benchmark's name, whose test split is.
     """
     from stepsmith.evaluation.comparison import as_text, leaderboard, leaderboard_rows
-    from stepsmith.evaluation.evaluate import evaluate, exam_from
+    from stepsmith.evaluation.evaluate import evaluate, load_evaluation_set
 
-    exam = exam_from(problems, partial(source_from, options), split=split, limit=limit, score_by=score_by, seed=seed)
-    contestant, services = open_model(model, options, out)
-    if contestant.endpoint and not exam.scored_by("generation"):
+    evaluation_set = load_evaluation_set(
+        problems, partial(source_from, options), split=split, limit=limit, score_by=score_by, seed=seed
+    )
+    evaluated, services = open_model(model, options, out)
+    if evaluated.endpoint and not evaluation_set.scored_by("generation"):
         raise click.ClickException("an endpoint gives no likelihoods; add --score-by generation")
-    name = name or Path(contestant.model if contestant.endpoint else model).name or model
-    evaluation = evaluate(name, contestant, exam, services, out)
+    name = name or Path(evaluated.model if evaluated.endpoint else model).name or model
+    evaluation = evaluate(name, evaluated, evaluation_set, services, out)
     services.editions.finish()
     click.echo(as_text(leaderboard_rows(leaderboard([evaluation]))))

@@ -22,11 +22,11 @@ def command(folder: Path, model: str | None, gguf: bool, llama_cpp: Path | None)
     """Write the merged student and its traces, with cards."""
     from tempfile import TemporaryDirectory
 
+    from stepsmith.export.gguf import find_converter
     from stepsmith.models.sources import trained_format
     from stepsmith.pipeline.finished import require_finished
     from stepsmith.pipeline.inputs import StudentInputs
     from stepsmith.pipeline.report import read_outcome
-    from stepsmith.reporting.gguf import find_converter
     from stepsmith.reporting.metrics import compute_metrics
     from stepsmith.reporting.origin import require_same_base
     from stepsmith.workspace import Workspace
@@ -44,7 +44,7 @@ def command(folder: Path, model: str | None, gguf: bool, llama_cpp: Path | None)
     require_finished(workspace)
     outcome = read_outcome(workspace)
 
-    from stepsmith.reporting.export import export_model, export_traces  # Imports torch.
+    from stepsmith.export.release import export_model, export_traces  # Imports torch.
 
     require_same_base(outcome.params["student"])
     scored = outcome.student.settings if outcome.student else student.model_dump()

@@ -25,7 +25,7 @@ def command(
     """
     from tqdm import tqdm
 
-    from stepsmith.parallel import workers_for
+    from stepsmith.distributed.cores import workers_for
     from stepsmith.tables import write_records
     from stepsmith.tasks.catalog import get_task, load_task
     from stepsmith.tasks.generation import generate

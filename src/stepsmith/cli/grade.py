@@ -19,10 +19,11 @@ def command(file: Path, out: Path, **options: Any) -> None:
     from tqdm import tqdm
 
     from stepsmith.answers.grading import grade_problem
-    from stepsmith.answers.verifiers import load_grader, needs_gold
+    from stepsmith.answers.verifiers import needs_gold
+    from stepsmith.importing.golds import NAME_THE_GOLD
+    from stepsmith.importing.plugins import load_grader
+    from stepsmith.importing.responses import read_responses
     from stepsmith.tables import write_table
-    from stepsmith.tasks.files.golds import NAME_THE_GOLD
-    from stepsmith.tasks.files.responses import read_responses
 
     source = source_from(options)
     check_output(out, [file])

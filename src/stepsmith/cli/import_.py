@@ -28,10 +28,10 @@ def command(file: Path, out: Path, hub: bool, task: str | None, split: Split | N
     """Turn a file, a folder of files, or a benchmark such as gsm8k or math-500 into Problems."""
     import pyarrow as pa
 
+    from stepsmith.importing import graders
+    from stepsmith.importing.loading import load
+    from stepsmith.importing.settings import benchmark_name
     from stepsmith.tables import to_table, write_table
-    from stepsmith.tasks.files import graders
-    from stepsmith.tasks.files.loading import load
-    from stepsmith.tasks.files.settings import benchmark_name
 
     known = benchmark_name(str(file)) if hub or not file.exists() else None
     if split and (hub or known or file.is_dir()):

@@ -7,8 +7,8 @@ import click
 @click.option("--rounds", type=click.IntRange(min=1), help="In place of params.yaml's `improve.rounds`.")
 def command(rounds: int | None) -> None:
     """Train challengers where the champion is weak."""
-    from stepsmith.runs.improve import improve
-    from stepsmith.runs.repro import queued, repro
+    from stepsmith.experiments.improve import improve
+    from stepsmith.experiments.repro import queued, repro
     from stepsmith.workspace import Workspace
 
     with queued(Workspace()):

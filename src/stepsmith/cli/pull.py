@@ -6,7 +6,7 @@ import click
 @click.command()
 def command() -> None:
     """Fetch outputs and everyone's responses from the DVC remote."""
-    from stepsmith.remote import pull
+    from stepsmith.pipeline.remote import pull
     from stepsmith.workspace import Workspace
 
     pull(Workspace())

@@ -16,9 +16,9 @@ def command(assignments: tuple[str, ...], seeds: int | None) -> None:
 
     Without -S, the grid is the `sweep` section of params.yaml. Each run is a workspace under runs/.
     """
-    from stepsmith.runs.overrides import parse_overrides
-    from stepsmith.runs.repro import queued, repro
-    from stepsmith.runs.sweep import sweep
+    from stepsmith.experiments.overrides import parse_overrides
+    from stepsmith.experiments.repro import queued, repro
+    from stepsmith.experiments.sweep import sweep
     from stepsmith.workspace import Workspace
 
     with queued(Workspace()):

@@ -2,7 +2,7 @@
 
 import click
 
-from stepsmith.ui import MLFLOW_PORT, MLFLOW_PORT_VARIABLE, PREFECT_PORT
+from stepsmith.orchestration import MLFLOW_PORT, MLFLOW_PORT_VARIABLE, PREFECT_PORT
 
 _PORT = click.IntRange(1, 65535)
 
@@ -18,7 +18,7 @@ def command(prefect_port: int, mlflow_port: int) -> None:
     Both servers listen on 127.0.0.1, and ask for the login in .cache/ui-login.
     Set PREFECT_API_URL or MLFLOW_TRACKING_URI to use a team's server instead.
     """
-    from stepsmith.ui.servers import serve
+    from stepsmith.orchestration.servers import serve
     from stepsmith.workspace import Workspace, is_outdated
 
     if is_outdated(Workspace().root):

@@ -7,12 +7,12 @@ from tqdm import tqdm
 
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
-from stepsmith.models.cache import ResponseCache
+from stepsmith.importing.benchmarks import likelihood_prompt
+from stepsmith.models.inference.cache import ResponseCache
 from stepsmith.records import Problem
-from stepsmith.tasks.files.benchmarks import likelihood_prompt
 
 if TYPE_CHECKING:
-    from stepsmith.models.local import LocalModel
+    from stepsmith.models.inference.local.model import LocalModel
 
 # Problems scored between two writes to the cache.
 _BATCH = 256

@@ -10,19 +10,19 @@ from typing import Any
 import pyarrow as pa
 
 from stepsmith.answers.grading import Grader
-from stepsmith.answers.verifiers import load_grader
 from stepsmith.errors import UserError
 from stepsmith.evaluation.choices import score_choices
 from stepsmith.evaluation.probes import score_probes, summarise_probes
 from stepsmith.evaluation.results import Evaluation, Score, blank_score, by_task, summarise
-from stepsmith.evaluation.settings import Contestant
+from stepsmith.evaluation.settings import EvaluatedModel
 from stepsmith.evaluation.voting import possible_requests, sample_responses, tally
 from stepsmith.hashing import digest
-from stepsmith.models.serving import Services
+from stepsmith.importing.loading import load
+from stepsmith.importing.plugins import load_grader
+from stepsmith.importing.settings import SourceSettings, benchmark_name
+from stepsmith.models.inference.serving import Services
 from stepsmith.records import Problem, Response, Split
 from stepsmith.tables import write_table
-from stepsmith.tasks.files.loading import load
-from stepsmith.tasks.files.settings import SourceSettings, benchmark_name
 from stepsmith.tasks.settings import Method, TaskSettings
 
 
@@ -37,7 +37,7 @@ class Probes:
 
 
 @dataclass(frozen=True)
-class Exam:
+class EvaluationSet:
     """What every model in a comparison faces."""
 
     problems: Sequence[Problem]
@@ -52,7 +52,7 @@ class Exam:
         return [problem for problem in self.problems if method in self.methods[problem.task]]
 
 
-def exam_from(
+def load_evaluation_set(
     source: str,
     reading: Callable[..., SourceSettings] = SourceSettings,
     *,
@@ -60,8 +60,8 @@ def exam_from(
     limit: int | None = None,
     score_by: Sequence[Method] = (),
     seed: int = 0,
-) -> Exam:
-    """An exam of all of a file's problems, or of the test split of a folder or a benchmark by name.
+) -> EvaluationSet:
+    """An evaluation set of all of a file's problems, or of the test split of a folder or a benchmark by name.
 
     `reading` gives the settings with which a `path` is read.
     """
@@ -76,33 +76,36 @@ def exam_from(
     ids = {problem.id for problem in scored}
     examples = [p for p in loaded.problems if p.split == "train" and p.verifiable and p.id not in ids]
     graders = dict.fromkeys(methods, load_grader(loaded.source.grader)) if loaded.source.grader else {}
-    return Exam(scored, methods, examples, graders, seed=seed)
+    return EvaluationSet(scored, methods, examples, graders, seed=seed)
 
 
 def _generate(
-    name: str, model: Contestant, problems: Sequence[Problem], exam: Exam, services: Services
+    name: str, model: EvaluatedModel, problems: Sequence[Problem], evaluation_set: EvaluationSet, services: Services
 ) -> tuple[dict[str, Score], list[Response]]:
     if not problems:
         return {}, []
-    possible = partial(possible_requests, problems, model, exam.examples, exam.graders, exam.seed)
+    possible = partial(
+        possible_requests, problems, model, evaluation_set.examples, evaluation_set.graders, evaluation_set.seed
+    )
     sampler = services.examined(name, model, possible)
     responses = sample_responses(
         name,
         model,
         sampler,
         problems,
-        exam.examples,
-        exam.graders,
-        exam.seed,
+        evaluation_set.examples,
+        evaluation_set.graders,
+        evaluation_set.seed,
         lambda: services.spending(model),
     )
     groups = groupby(responses, lambda response: response.problem_id)
     return {
-        p.id: tally(p, list(own), model, exam.graders.get(p.task)) for p, (_, own) in zip(problems, groups, strict=True)
+        p.id: tally(p, list(own), model, evaluation_set.graders.get(p.task))
+        for p, (_, own) in zip(problems, groups, strict=True)
     }, responses
 
 
-def _token_probes(model: Contestant, probes: Probes, services: Services, out: Path) -> list[dict[str, Any]]:
+def _token_probes(model: EvaluatedModel, probes: Probes, services: Services, out: Path) -> list[dict[str, Any]]:
     local = services.local(model)
     key = digest(local.identity, "probes", probes.key)
     if (rows := services.cache.get(key)) is None:
@@ -116,21 +119,27 @@ def _token_probes(model: Contestant, probes: Probes, services: Services, out: Pa
     return summarise_probes(results)
 
 
-def evaluate(name: str, model: Contestant, exam: Exam, services: Services, out: Path) -> Evaluation:
+def evaluate(
+    name: str, model: EvaluatedModel, evaluation_set: EvaluationSet, services: Services, out: Path
+) -> Evaluation:
     """Score `model` and write the evaluation to `out`. An endpoint has no likelihoods, and skips what needs them."""
     likely: dict[str, Score] = {}
-    if not model.endpoint and (problems := exam.scored_by("likelihood")):
+    if not model.endpoint and (problems := evaluation_set.scored_by("likelihood")):
         likely = score_choices(name, services.local(model), problems, services.cache)
     # Likelihoods are taken together, since a cluster loads its copies anew when it turns to sampling.
-    probes = _token_probes(model, exam.probes, services, out) if exam.probes and not model.endpoint else []
-    voted, responses = _generate(name, model, exam.scored_by("generation"), exam, services)
-    scores = [blank_score(p) | likely.get(p.id, {}) | voted.get(p.id, {}) for p in exam.problems]
+    probes = (
+        _token_probes(model, evaluation_set.probes, services, out)
+        if evaluation_set.probes and not model.endpoint
+        else []
+    )
+    voted, responses = _generate(name, model, evaluation_set.scored_by("generation"), evaluation_set, services)
+    scores = [blank_score(p) | likely.get(p.id, {}) | voted.get(p.id, {}) for p in evaluation_set.problems]
 
     as_text = []
-    if exam.probes and model.endpoint:
+    if evaluation_set.probes and model.endpoint:
         greedy = model.model_copy(update={"temperature": 0, "shots": 0})
-        matched, more = _generate(name, greedy, exam.probes.as_text, exam, services)
-        groups = by_task([blank_score(p) | matched[p.id] for p in exam.probes.as_text])
+        matched, more = _generate(name, greedy, evaluation_set.probes.as_text, evaluation_set, services)
+        groups = by_task([blank_score(p) | matched[p.id] for p in evaluation_set.probes.as_text])
         as_text = [{"name": task, **summarise(group)} for task, group in groups.items()]
         responses += more
 

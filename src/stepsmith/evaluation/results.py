@@ -10,7 +10,7 @@ import pyarrow as pa
 from stepsmith.errors import UserError
 from stepsmith.evaluation.statistics import proportion
 from stepsmith.hashing import digest
-from stepsmith.models.sampling import REFUSED
+from stepsmith.models.inference.sampling import REFUSED
 from stepsmith.records import Problem, Response
 from stepsmith.tables import read_json, read_records, read_table, write_json, write_records, write_table
 

@@ -27,7 +27,7 @@ class Decoding(Section):
     """Draw every sample even once the vote is decided, which gives pass@k."""
 
 
-class Contestant(PromptedModel, Decoding):
+class EvaluatedModel(PromptedModel, Decoding):
     """A model, with how it is prompted and sampled."""
 
     max_tokens: PositiveInt = TOKEN_LIMIT
@@ -58,7 +58,7 @@ class EvaluateSettings(Decoding):
     """The most tokens in a sample: room for the longest kept trace, and at least 512, or 4,096 if the base thinks."""
     split: Literal["validation", "test"] = "test"
     """The problems to score on. Choose among settings on `validation`, so that `test` stays unbiased."""
-    references: dict[str, Contestant] = {}
+    references: dict[str, EvaluatedModel] = {}
     """Models to score beside the base. Decoding settings that one leaves out are this section's."""
     base: bool = True
     """Score the untrained student too. Without it, `baseline` must name one of `references`."""
@@ -67,7 +67,7 @@ class EvaluateSettings(Decoding):
     with_examples: WithExamples | None = WithExamples()
     """When a student is trained, also score the base with worked examples in its prompt. null switches it off."""
 
-    def base_with_examples(self, base: Contestant) -> Contestant | None:
+    def base_with_examples(self, base: EvaluatedModel) -> EvaluatedModel | None:
         """None if it is not asked for, or the base is shown that many examples anyway."""
         if not (self.base and (asked := self.with_examples)) or asked.shots <= self.shots:
             return None
@@ -75,6 +75,6 @@ class EvaluateSettings(Decoding):
         greedy = asked.votes == 1 and not base.thinks_by_name()
         return base.model_copy(update=asked.model_dump() | {"temperature": 0.0 if greedy else base.temperature})
 
-    def contestant(self, model: PromptedModel) -> Contestant:
+    def evaluated(self, model: PromptedModel) -> EvaluatedModel:
         shared = self.model_dump(include={*Decoding.model_fields, "max_tokens"}, exclude_none=True)
-        return Contestant.model_validate(shared | model.model_dump(exclude_unset=True))
+        return EvaluatedModel.model_validate(shared | model.model_dump(exclude_unset=True))

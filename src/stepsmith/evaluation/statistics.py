@@ -1,11 +1,17 @@
-"""95% intervals for scores and for paired differences. Problems are the unit of sampling."""
+"""95% intervals for scores, for paired differences and over training seeds. Problems are the unit of sampling.
+
+An interval over seeds has a part for the problems and one for the seeds. They are added as squares, each with its own
+critical value: a few seeds say little about their variation, and pooling would hide that.
+"""
 
 from collections.abc import Sequence
-from math import sqrt
+from math import hypot, sqrt
 from statistics import NormalDist, fmean, stdev
 from typing import NamedTuple
 
-from scipy.special import betainc, stdtrit
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betainc, ndtri, stdtrit
 
 _SIGNIFICANCE = 0.05
 _Z = NormalDist().inv_cdf(1 - _SIGNIFICANCE / 2)
@@ -70,3 +76,32 @@ def paired_p_value(gained: float, lost: float) -> float:
     """McNemar's exact two-sided test that gains and losses are equally likely."""
     # This is the binomial tail, and also takes counts that are means over seeds.
     return min(1.0, 2 * float(betainc(max(gained, lost), min(gained, lost) + 1, 0.5))) if gained + lost else 1.0
+
+
+Table = NDArray[np.float64]
+"""A row for each seed, and a column for each problem."""
+
+
+def _with_seeds(over_problems: Interval, table: Table, least: float) -> Interval:
+    seeds, problems = table.shape
+    if seeds == 1:
+        return over_problems
+    between = table.mean(axis=1).var(ddof=1)
+    # Luck on single problems also sets the seeds apart, and the problems' part has counted that already.
+    luck = (table - table.mean(axis=0)).var(axis=1, ddof=1).sum() / (seeds - 1) / problems if problems > 1 else 0
+    half = sqrt(max(0, stdtrit(seeds - 1, 0.975) ** 2 * between - ndtri(0.975) ** 2 * luck) / seeds)
+    mean, low, high = over_problems
+    return Interval(mean, max(least, mean - hypot(mean - low, half)), min(1.0, mean + hypot(high - mean, half)))
+
+
+def accuracy_over_seeds(correct: Table) -> Interval:
+    return _with_seeds(proportion(float(correct.mean(axis=0).sum()), correct.shape[1]), correct, 0.0)
+
+
+def gain_over_seeds(before: Table, after: Table) -> Interval:
+    """Rows are paired by seed. A model that no seed affects has one row."""
+    changes = after - before
+    means = changes.mean(axis=0)
+    # A problem that half of the seeds gained is half a gain. Seeds that agree thus give a single pair's interval.
+    gained, lost = float(means.clip(min=0).sum()), float(-means.clip(max=0).sum())
+    return _with_seeds(paired_gain(gained, lost, len(means)), changes, -1.0)

@@ -11,10 +11,10 @@ from stepsmith.answers.stopping import may_stop
 from stepsmith.answers.voting import ballots, still_needed, support, vote
 from stepsmith.errors import UserError
 from stepsmith.evaluation.results import NOT_RUN
-from stepsmith.evaluation.settings import Contestant
+from stepsmith.evaluation.settings import EvaluatedModel
 from stepsmith.hashing import seed_of
+from stepsmith.models.inference.sampling import Backlog, Request, Sampler, Stop
 from stepsmith.models.rendering import conversation, known_solution
-from stepsmith.models.sampling import Backlog, Request, Sampler, Stop
 from stepsmith.reasoning import combine
 from stepsmith.records import Problem, Response, closing_line
 
@@ -33,7 +33,7 @@ def shots_for(problems: Sequence[Problem], examples: Sequence[Problem], count: i
 
 
 def requests_for(
-    problem: Problem, model: Contestant, shots: Shots, samples: range, seed: int, grader: Grader | None = None
+    problem: Problem, model: EvaluatedModel, shots: Shots, samples: range, seed: int, grader: Grader | None = None
 ) -> Iterator[Request]:
     messages = conversation(problem, model.instruction, model.system, shots)
     stop = Stop(problem.kind, problem.choices) if model.stop and may_stop(problem, grader) else None
@@ -44,7 +44,7 @@ def requests_for(
 
 def possible_requests(
     problems: Sequence[Problem],
-    model: Contestant,
+    model: EvaluatedModel,
     examples: Sequence[Problem],
     graders: Mapping[str, Grader],
     seed: int,
@@ -55,7 +55,7 @@ def possible_requests(
 
 
 def _next_count(
-    problem: Problem, answers: Sequence[str | None], model: Contestant, grader: Grader | None = None
+    problem: Problem, answers: Sequence[str | None], model: EvaluatedModel, grader: Grader | None = None
 ) -> int:
     if model.all_votes or len(answers) == model.samples:
         return model.samples - len(answers)
@@ -65,7 +65,7 @@ def _next_count(
 
 def sample_responses(
     name: str,
-    model: Contestant,
+    model: EvaluatedModel,
     sampler: Sampler,
     problems: Sequence[Problem],
     examples: Sequence[Problem] = (),
@@ -112,7 +112,7 @@ def sample_responses(
 
 
 def tally(
-    problem: Problem, responses: Sequence[Response], model: Contestant, grader: Grader | None = None
+    problem: Problem, responses: Sequence[Response], model: EvaluatedModel, grader: Grader | None = None
 ) -> dict[str, Any]:
     """One problem's scores. Empty if its prompt does not fit the model's context, or its endpoint refused it."""
     if not (responses := [response for response in responses if response.finish_reason not in NOT_RUN]):

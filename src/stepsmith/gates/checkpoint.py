@@ -18,7 +18,7 @@ from great_expectations.expectations import ExpectColumnValuesToBeBetween, Expec
 from great_expectations.expectations.expectation import Expectation
 
 from stepsmith.gates.pages import write_pages
-from stepsmith.gates.verdict import Outcome, Verdict
+from stepsmith.gates.report import GateReport, GateResult
 
 _ROWS_SHOWN = 20
 
@@ -35,20 +35,20 @@ class Gate:
     label: Callable[[int], str]
     """Names the row at a place."""
     found: str
-    """What was measured, in words. `{sound}` and `{faulty}` each become a count, as "3 of 80 traces"."""
+    """What was measured, in words. `{valid}` and `{faulty}` each become a count, as "3 of 80 traces"."""
     unit: str = "traces"
     bounds: tuple[float | None, float | None] | None = None
     mostly: float = 1.0
     enforced: bool = True
 
 
-def run_checkpoints(gates: Sequence[Gate], docs: Path) -> Verdict:
+def run_checkpoints(gates: Sequence[Gate], docs: Path) -> GateReport:
     """Evaluate `gates`, and write their Data Docs into `docs`."""
     # A checkpoint validates one table, so gates are grouped by what they count.
     groups: dict[str, list[Gate]] = {}
     for gate in gates:
         groups.setdefault(f"{gate.suite} of {gate.unit}".replace(" ", "-"), []).append(gate)
-    outcomes = {}
+    results = {}
     with TemporaryDirectory() as site:
         context = gx.get_context(mode="ephemeral", project_config=_config(site))
         source = context.data_sources.add_pandas("stepsmith")
@@ -63,13 +63,13 @@ def run_checkpoints(gates: Sequence[Gate], docs: Path) -> Verdict:
             )
             frame = pd.DataFrame({gate.name: _column(gate) for gate in members})
             (run,) = context.checkpoints.add(checkpoint).run({"dataframe": frame}).run_results.values()
-            results = {r.expectation_config.kwargs["column"]: r for r in run.results if r.expectation_config}
+            checked = {r.expectation_config.kwargs["column"]: r for r in run.results if r.expectation_config}
             for gate in members:
-                outcomes[gate.suite, gate.name] = name, _outcome(gate, results[gate.name])
+                results[gate.suite, gate.name] = name, _result(gate, checked[gate.name])
         context.build_data_docs()
-        ordered = [outcomes[gate.suite, gate.name] for gate in gates]
+        ordered = [results[gate.suite, gate.name] for gate in gates]
         write_pages(Path(site), ordered, docs)
-    return Verdict(tuple(outcome for _, outcome in ordered))
+    return GateReport(tuple(result for _, result in ordered))
 
 
 def _config(site: str) -> DataContextConfig:
@@ -108,12 +108,12 @@ def _row(gate: Gate, place: int) -> str:
     return f"{gate.label(place)}: {f'{value:.6g}' if isinstance(value, float) else str(value)[:200]}"
 
 
-def _outcome(gate: Gate, result: gx.core.ExpectationValidationResult) -> Outcome:
+def _result(gate: Gate, result: gx.core.ExpectationValidationResult) -> GateResult:
     if "unexpected_count" not in result.result:  # A checkpoint reports its own errors rather than raising.
         raise RuntimeError(f"gate {gate.name} could not be evaluated: {result.exception_info}")
     total, faulty = len(gate.values), result.result["unexpected_count"]
-    counts = {"sound": f"{total - faulty:,} of {total:,} {gate.unit}", "faulty": f"{faulty:,} of {total:,} {gate.unit}"}
-    return Outcome(
+    counts = {"valid": f"{total - faulty:,} of {total:,} {gate.unit}", "faulty": f"{faulty:,} of {total:,} {gate.unit}"}
+    return GateResult(
         suite=gate.suite,
         name=gate.name,
         passed=bool(result.success),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from jinja2 import Environment
 
-from stepsmith.gates.verdict import Outcome, Verdict
+from stepsmith.gates.report import GateReport, GateResult
 from stepsmith.tables import replacing
 
 _OUTSIDE = re.compile(
@@ -36,7 +36,7 @@ _INDEX = _TEMPLATES.from_string("""<!DOCTYPE html>
 <html lang="en"><head><title>Gates</title>{{ head | safe }}</head><body>
 <h1>{{ headline }}</h1>
 <p>Each gate links to the Great Expectations result of its suite.</p>
-{% for enforced, members in outcomes | groupby("1.enforced") | reverse %}
+{% for enforced, members in results | groupby("1.enforced") | reverse %}
 {% if not enforced %}<h2>Only measured</h2><p>These cannot fail.</p>{% endif %}
 <div class="wide"><table><tr><th>Status<th>Gate<th>{{ "Requires" if enforced else "About" }}<th>Found</tr>
 {% for page, gate in members | sort(attribute="1.passed") %}
@@ -54,8 +54,8 @@ _INDEX = _TEMPLATES.from_string("""<!DOCTYPE html>
 """)
 _NOTICE = _TEMPLATES.from_string("""<!DOCTYPE html>
 <html lang="en"><head><title>{{ stopped }}</title>{{ head | safe }}</head><body>
-<h1>{{ stopped }}: {{ verdict.headline }}, so nothing was trained.</h1>
-{% for gate in verdict.gates if not gate.passed %}
+<h1>{{ stopped }}: {{ gate_report.headline }}, so nothing was trained.</h1>
+{% for gate in gate_report.gates if not gate.passed %}
 <p><span class="failed">{{ gate.suite }}/{{ gate.name }}</span> {{ gate.requires }} Found: {{ gate.observed }}.</p>
 {% endfor %}
 <p>The <a href="gates/index.html">Data Docs</a> name the rows at fault. Any student, evaluations and
@@ -64,31 +64,31 @@ _NOTICE = _TEMPLATES.from_string("""<!DOCTYPE html>
 """)
 
 
-def _with_finding(page: str, gate: Outcome) -> str:
+def _with_finding(page: str, gate: GateResult) -> str:
     """Great Expectations observes only how much of a column is null or in range, which tells a reader nothing."""
     cell = rf'(<h5[^>]*>\s*{gate.name}\s*</h5>.*?-block-2-cell-1-3"[^>]*>).*?(?=</td>)'
     return re.sub(cell, lambda match: match[1] + html.escape(gate.observed), page, count=1, flags=re.DOTALL)
 
 
-def write_pages(site: Path, outcomes: Sequence[tuple[str, Outcome]], docs: Path) -> None:
-    """Write into `docs` an index of `outcomes`, and the page in `site` of the checkpoint that each names."""
+def write_pages(site: Path, results: Sequence[tuple[str, GateResult]], docs: Path) -> None:
+    """Write into `docs` an index of `results`, and the page in `site` of the checkpoint that each names."""
     docs.mkdir(parents=True, exist_ok=True)
-    for name in dict(outcomes):
+    for name in dict(results):
         (page,) = (site / "validations" / name).rglob("*.html")
         text = _OUTSIDE.sub("", page.read_text(encoding="utf-8")).replace("<head>", f"<head>{_HEAD}", 1)
         text = re.sub(r"(?:Sampled )?Unexpected Values?(?=\s*</th>)", "First rows", text)
-        for gate in (gate for shown_on, gate in outcomes if shown_on == name):
+        for gate in (gate for shown_on, gate in results if shown_on == name):
             text = _with_finding(text, gate)
         text = text.replace("<body>", '<body><a href="index.html">All gates</a>', 1)
         (docs / f"{name}.html").write_text(text, encoding="utf-8")
-    headline = Verdict(tuple(gate for _, gate in outcomes)).headline
-    (docs / "index.html").write_text(_INDEX.render(head=_HEAD, headline=headline, outcomes=outcomes), encoding="utf-8")
+    headline = GateReport(tuple(gate for _, gate in results)).headline
+    (docs / "index.html").write_text(_INDEX.render(head=_HEAD, headline=headline, results=results), encoding="utf-8")
 
 
-def supersede_report(verdict: Verdict, report: Path) -> None:
+def supersede_report(gate_report: GateReport, report: Path) -> None:
     """An earlier run's report says that the gates passed. A failure takes its place, until they pass again."""
-    if not verdict.passed:
+    if not gate_report.passed:
         with replacing(report) as scratch:
-            scratch.write_text(_NOTICE.render(head=_HEAD, stopped=_STOPPED, verdict=verdict), encoding="utf-8")
+            scratch.write_text(_NOTICE.render(head=_HEAD, stopped=_STOPPED, gate_report=gate_report), encoding="utf-8")
     elif report.is_file() and f"<title>{_STOPPED}</title>".encode() in report.read_bytes():
         report.unlink()

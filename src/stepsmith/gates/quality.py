@@ -1,7 +1,8 @@
-"""The quality suite: each kept trace is sound, and together they are enough and varied."""
+"""The quality suite: each kept trace is valid, and together they are enough and varied."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 
 import pyarrow as pa
 from scipy.special import betaincinv
@@ -28,7 +29,7 @@ _REQUIRES: dict[Fault, str] = {
     "missing_section": "have the sections that were asked for",
     "too_short": "show some reasoning",
 }
-# These traces were sound, and were left out only because there were others.
+# These traces were valid, and were left out only because there were others.
 _SURPLUS = frozenset({"duplicate", "near_duplicate", "problem_cap", "task_cap"})
 _SPREAD_TRACES = 20
 
@@ -52,7 +53,7 @@ def trace_gates(
             requires,
             found,
             rows.label,
-            f"{{sound}} {_REQUIRES[name]}",
+            f"{{valid}} {_REQUIRES[name]}",
             mostly=share,
             enforced=enforced,
         )
@@ -103,24 +104,24 @@ def temperature_gates(rows: Rows, ranges: Mapping[str, tuple[float, float]], set
 
 
 def supply_gates(rows: Rows, rejected: pa.Table, train: Sequence[Problem], settings: GateSettings) -> Iterator[Gate]:
-    sound = Counter(trace.teacher for trace in rows.traces)
-    written = sound.copy()
+    valid = Counter(trace.teacher for trace in rows.traces)
+    written = valid.copy()
     covered = {(problem.task, problem.id) for problem in rows.problems}
     tried = set(covered)
     columns = (rejected[name].to_pylist() for name in ("teacher", "task", "problem_id", "reason"))
     for teacher, task, problem_id, reason in zip(*columns, strict=True):
         if reason != "contaminated":
             written[teacher] += 1
-            sound[teacher] += reason in _SURPLUS
+            valid[teacher] += reason in _SURPLUS
             tried.add((task, problem_id))
             if reason in _SURPLUS:
                 covered.add((task, problem_id))
-    yield _rate_gate("yield", "teacher", "traces are sound", sound, written, settings.min_yield)
+    yield _rate_gate("yield", "teacher", "traces are valid", valid, written, settings.min_yield)
     # Teachers may be given only some of a task's problems, so the rest count only if none was taught.
     totals = dict(Counter(problem.task for problem in train)) if tried else {}
     totals |= Counter(task for task, _ in tried)
     counts = Counter(task for task, _ in covered)
-    yield _rate_gate("coverage", "task", "problems have a sound trace", counts, totals, settings.min_coverage)
+    yield _rate_gate("coverage", "task", "problems have a valid trace", counts, totals, settings.min_coverage)
     nothing = _all_rejected(rejected) if rejected.num_rows and not rows.traces else None
     requires = "If teachers wrote traces, some are kept."
     found = f"{len(rows.traces):,} of {len(rows.traces) + rejected.num_rows:,} traces were kept"
@@ -148,3 +149,19 @@ def _rate_gate(name: str, noun: str, what: str, counts: Counter[str], totals: Ma
         unit=f"{noun}s",
         bounds=(least, None),
     )
+
+
+def reasoning_gate(rows: Rows, can_think: Callable[[], bool] | None) -> Gate:
+    has_room = cache(can_think or (lambda: True))
+
+    def fault(trace: Trace) -> str | None:
+        if trace.reasoning_tokens and not trace.reasoning:
+            return f"its endpoint billed {trace.reasoning_tokens:,} tokens of reasoning, and returned none"
+        if trace.reasoning and not has_room():
+            return "the student's template, with its `template_options`, closes the think block before it begins"
+        return None
+
+    requires = "Every trace's reasoning is trained on, unless `train.reasoning` is false."
+    found = "{faulty} have reasoning that would be left out"
+    faults = list(map(fault, rows.traces))
+    return Gate("quality", "reasoning_trained", requires, faults, rows.label, found, enforced=can_think is not None)

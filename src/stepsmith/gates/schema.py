@@ -18,7 +18,7 @@ def columns_gate(kept: pa.Table) -> Gate:
     faults = [_column_fault(kept, field) for field in KEPT]
     requires = "Every column is there, with its type and no missing value."
     return Gate(
-        "schema", "columns", requires, faults, KEPT.names.__getitem__, "{sound} are as expected", unit="columns"
+        "schema", "columns", requires, faults, KEPT.names.__getitem__, "{valid} are as expected", unit="columns"
     )
 
 
@@ -52,5 +52,5 @@ def problems_gate(rows: Rows, train: Sequence[Problem]) -> Gate:
         requires,
         [fault(problem) for problem in rows.problems],
         rows.label,
-        "{sound} state their problem unchanged",
+        "{valid} state their problem unchanged",
     )

@@ -11,12 +11,11 @@ from stepsmith.cleaning.lengths import RowTokens, count_tokens, exact_above
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.gates.checkpoint import run_checkpoints
 from stepsmith.gates.leakage import leakage_gates
-from stepsmith.gates.quality import length_gate, supply_gates, temperature_gates, trace_gates
-from stepsmith.gates.reasoning import reasoning_gate
+from stepsmith.gates.quality import length_gate, reasoning_gate, supply_gates, temperature_gates, trace_gates
+from stepsmith.gates.report import GateReport
 from stepsmith.gates.rows import read_rows
 from stepsmith.gates.schema import columns_gate, problems_gate
 from stepsmith.gates.settings import GateSettings
-from stepsmith.gates.verdict import Verdict
 from stepsmith.records import Problem, Split
 
 
@@ -35,7 +34,7 @@ def validate(
     probe_rows: Mapping[Split, pa.Table],
     docs: Path,
     can_think: Callable[[], bool] | None = None,
-) -> Verdict:
+) -> GateReport:
     """Run every suite, and write Data Docs at `docs/index.html`.
 
     `examples` are the worked examples shown in prompts, and `temperatures` each teacher's configured range.

@@ -1,1 +1,1 @@
-"""Rendering, packing, sampling and scoring: everything that talks to a language model."""
+"""Loading, rendering, prefix-tree packing and attention: what training and inference share."""

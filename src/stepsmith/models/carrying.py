@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stepsmith import hub
+from stepsmith.distributed.bundles import Fetch, FileBundle, scratch_folder, wrap
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sources import adapter_base
-from stepsmith.spreading.parcels import Fetch, Parcel, scratch_folder, wrap
 
 _WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".gguf")
 _ADAPTER_CONFIG = "adapter_config.json"
@@ -16,11 +16,11 @@ _ADAPTER_CONFIG = "adapter_config.json"
 @dataclass(frozen=True)
 class Carried[Settings: ModelSettings]:
     settings: Settings
-    whole: Parcel | str
+    whole: FileBundle | str
     """The model that any adapters start from: a folder, or a hub name that each node downloads."""
     revision: str | None
-    adapters: tuple[Parcel, ...]
-    code: Parcel | None
+    adapters: tuple[FileBundle, ...]
+    code: FileBundle | None
 
     def arrive(self, fetch: Fetch) -> Settings:
         """The settings, naming this node's files."""

@@ -15,10 +15,10 @@ from transformers import (
 from transformers.utils import logging
 
 from stepsmith.errors import UserError
+from stepsmith.importing.plugins import load_attribute
 from stepsmith.models.rendering import Renderer
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sources import lineage
-from stepsmith.plugins import load_attribute
 
 
 def load_renderer(settings: ModelSettings) -> Renderer:

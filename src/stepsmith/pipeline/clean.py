@@ -8,24 +8,24 @@ import pyarrow.compute as pc
 
 from stepsmith.cleaning.clean import Batch, BatchJudge, Judged, clean_traces
 from stepsmith.cleaning.contamination import HeldOut
+from stepsmith.distributed.bundles import Fetch, wrap
+from stepsmith.distributed.work import Work, spreading
 from stepsmith.models.carrying import carry
 from stepsmith.models.settings import PromptedModel
 from stepsmith.pipeline.fitting import LONGEST_MEASURED, Fit, token_limit
 from stepsmith.pipeline.inputs import CleanInputs, Runtime
 from stepsmith.pipeline.opening import open_graders, open_renderer, row_counter
 from stepsmith.records import SPLITS, Problem, Trace
-from stepsmith.spreading.parcels import Fetch, wrap
-from stepsmith.spreading.work import Work, spreading
 from stepsmith.tables import read_records, read_table, to_records, write_json, write_table
 from stepsmith.workspace import Workspace
 
 
 def _cleaning(inputs: CleanInputs, fitted: PromptedModel, held_out: Sequence[Problem]) -> Work[Batch, Judged]:
     student = carry(fitted, weights=False)
-    parcels = {task: wrap(path) for task, path in inputs.graders.items()}
+    bundles = {task: wrap(path) for task, path in inputs.graders.items()}
 
     def prepare(fetch: Fetch) -> BatchJudge:
-        graders = open_graders({task: fetch(parcel) for task, parcel in parcels.items()})
+        graders = open_graders({task: fetch(bundle) for task, bundle in bundles.items()})
         row_tokens = row_counter(student.arrive(fetch), inputs.reasoning)
         return BatchJudge(HeldOut(held_out), inputs.clean, row_tokens, inputs.max_tokens, graders)
 

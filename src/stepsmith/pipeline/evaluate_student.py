@@ -1,7 +1,7 @@
 """evaluate_student: score the student with the base's prompt, decoding and grader."""
 
 from stepsmith.evaluation.evaluate import evaluate
-from stepsmith.pipeline.exam import read_exam
+from stepsmith.pipeline.evaluation_set import read_evaluation_set
 from stepsmith.pipeline.fitting import Fit
 from stepsmith.pipeline.inputs import StudentInputs
 from stepsmith.pipeline.opening import open_services
@@ -14,4 +14,4 @@ def run(workspace: Workspace) -> None:
     if student := inputs.models.get("student"):
         student = Fit.read(workspace).scored("student", student, inputs.follows)
         with open_services(workspace) as services:
-            evaluate("student", student, read_exam(workspace, inputs), services, out)
+            evaluate("student", student, read_evaluation_set(workspace, inputs), services, out)

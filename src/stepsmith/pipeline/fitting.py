@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import ceil
 from typing import Self
 
-from stepsmith.evaluation.settings import TOKEN_LIMIT, Contestant
+from stepsmith.evaluation.settings import TOKEN_LIMIT, EvaluatedModel
 from stepsmith.models.rendering import Renderer
 from stepsmith.models.settings import PromptedModel
 from stepsmith.pipeline.opening import open_renderer
@@ -35,7 +35,7 @@ class Fit(Section):
     def student[Model: PromptedModel](self, model: Model) -> Model:
         return model.model_copy(update={"template_options": {**self.template_options, **model.template_options}})
 
-    def scored(self, name: str, model: Contestant, follows: Sequence[str]) -> Contestant:
+    def scored(self, name: str, model: EvaluatedModel, follows: Sequence[str]) -> EvaluatedModel:
         """An evaluated model's settings. Those in `follows` were given no token limit."""
         model = self.student(model) if name in ("base", "student") else model
         limit = max(model.max_tokens, self.max_tokens) if name in follows else model.max_tokens

@@ -9,18 +9,18 @@ from pathlib import Path
 import pyarrow as pa
 
 from stepsmith.cleaning.contamination import screen
+from stepsmith.distributed.work import Spread, spreading
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
-from stepsmith.models.cache import ResponseCache
+from stepsmith.importing.faults import SetAside, as_table
+from stepsmith.models.inference.cache import ResponseCache
 from stepsmith.models.sources import lineage
 from stepsmith.pipeline.inputs import GenerateInputs, Runtime
 from stepsmith.pipeline.replay import limited, replayed
 from stepsmith.pipeline.responses import keep_responses
 from stepsmith.records import SPLITS, Problem, Split
-from stepsmith.spreading.work import Spread, spreading
 from stepsmith.tables import to_table, write_records, write_table
 from stepsmith.tasks.collect import collect, problems_to_generate
-from stepsmith.tasks.files.faults import SetAside, as_table
 from stepsmith.tasks.probes.collect import collect_answers, collect_rows
 from stepsmith.tasks.probes.settings import ProbeSettings
 from stepsmith.tasks.settings import TaskSettings

@@ -4,17 +4,17 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 from stepsmith.cleaning.settings import CleaningSettings
-from stepsmith.cluster import ClusterSettings
+from stepsmith.distributed.cluster import ClusterSettings
 from stepsmith.errors import UserError
-from stepsmith.evaluation.settings import Contestant
+from stepsmith.evaluation.settings import EvaluatedModel
 from stepsmith.gates.settings import GateSettings
-from stepsmith.models.endpoints.settings import EndpointSettings
+from stepsmith.models.inference.endpoints.settings import EndpointSettings
 from stepsmith.models.settings import PromptedModel
 from stepsmith.settings import Section
 from stepsmith.tasks.probes.settings import ProbeSettings
 from stepsmith.tasks.settings import Method, TaskSettings
 from stepsmith.teaching.settings import Teacher
-from stepsmith.tracking import TrackingSettings
+from stepsmith.tracking.settings import TrackingSettings
 from stepsmith.training.settings import TrainSettings
 from stepsmith.workspace import Workspace
 
@@ -102,14 +102,14 @@ class EvaluateInputs(Inputs):
     split: Literal["validation", "test"]
     methods: dict[str, tuple[Method, ...]]
     graders: dict[str, Path]
-    models: dict[str, Contestant]
+    models: dict[str, EvaluatedModel]
     follows: tuple[str, ...] = ()
     """The models whose token limit follows the kept traces."""
 
 
 class ReferenceInputs(EvaluateInputs):
     stage = "evaluate_references"
-    with_examples: Contestant | None = None
+    with_examples: EvaluatedModel | None = None
     """The base again, for the tasks that have worked examples to show it."""
 
 

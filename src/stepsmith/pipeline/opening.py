@@ -5,14 +5,15 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from stepsmith.answers.verifiers import Grader, load_grader
+from stepsmith.answers.verifiers import Grader
+from stepsmith.distributed.work import spreading
+from stepsmith.importing.plugins import load_grader
+from stepsmith.models.inference.serving import Services
 from stepsmith.models.rendering import Renderer, conversation
-from stepsmith.models.serving import Services
 from stepsmith.models.settings import PromptedModel
 from stepsmith.pipeline.inputs import Runtime
 from stepsmith.reasoning import split
 from stepsmith.records import Problem
-from stepsmith.spreading.work import spreading
 from stepsmith.workspace import Workspace
 
 

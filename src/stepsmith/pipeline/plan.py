@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from stepsmith.evaluation.examples import fit_to_examples
 from stepsmith.evaluation.settings import TOKEN_LIMIT, WITH_EXAMPLES
 from stepsmith.evaluation.voting import possible_requests
-from stepsmith.models.cache import CachedSampler
+from stepsmith.models.inference.cache import CachedSampler
+from stepsmith.models.inference.sampling import Request
+from stepsmith.models.inference.serving import Services
 from stepsmith.models.loading import load_renderer
-from stepsmith.models.sampling import Request
-from stepsmith.models.serving import Services
 from stepsmith.models.settings import ModelSettings
 from stepsmith.params import Params, load_params
 from stepsmith.pipeline.fitting import LONGEST_MEASURED, Fit, token_limit
@@ -37,7 +37,7 @@ def _runs_on(model: ModelSettings, params: Params) -> str:
     return model.endpoint or (_CLUSTER if params.cluster.spreads() else _HERE)
 
 
-def _places(params: Params, exam: ReferenceInputs, traces: int) -> Rows:
+def _places(params: Params, references: ReferenceInputs, traces: int) -> Rows:
     """Where each stage's heavy work will run. `traces` is the most that teaching can give."""
     cluster = params.cluster
 
@@ -61,7 +61,7 @@ def _places(params: Params, exam: ReferenceInputs, traces: int) -> Rows:
         "clean": by_size(traces, f"at most {traces:,} traces"),
         "validate": (_HERE, ""),
         "train": (_CLUSTER if cluster.address and trains else _HERE, "" if trains else "switched off"),
-        "evaluate_references": by_models(exam.models.values()),
+        "evaluate_references": by_models(references.models.values()),
         "evaluate_student": by_models([params.student] if trains else []),
         "report": (_HERE, ""),
     }
@@ -161,7 +161,7 @@ def _expected_fit(foreseen: Foreseen, written_traces: list[Trace]) -> Fit:
 def plan(workspace: Workspace) -> dict[str, Rows]:
     """Tables of problems, teachers, requests, limits, training and where each stage runs, by title."""
     params, resolved, found, services, askers = foreseen = foresee(workspace)
-    exam: ReferenceInputs = resolved[ReferenceInputs]
+    references: ReferenceInputs = resolved[ReferenceInputs]
 
     counts: dict[str, Counter[str]] = {
         split: Counter(problem.task for problem in found.splits[split]) for split in SPLITS
@@ -186,17 +186,19 @@ def plan(workspace: Workspace) -> dict[str, Rows]:
     traces = len(written_traces) + sum(len(mine) * asker.teacher.samples for asker, mine in askers)
     taught = not any(demand["not cached"] != "0" for demand in demands) and workspace.fit.is_file()
     fit = Fit.read(workspace) if taught else _expected_fit(foreseen, written_traces)
-    asked = [problem for problem in found.splits[exam.split] if "generation" in exam.methods[problem.task]]
+    asked = [problem for problem in found.splits[references.split] if "generation" in references.methods[problem.task]]
     limits = [{"tokens in": "a training row, with its prompt", "at most": f"{resolved[CleanInputs].max_tokens:,}"}]
-    for name, given in exam.models.items():
-        model = fit.scored(name, given, exam.follows)
-        votes = possible_requests(asked, model, found.examples, open_graders(exam.graders), params.seed)
+    for name, given in references.models.items():
+        model = fit.scored(name, given, references.follows)
+        votes = possible_requests(asked, model, found.examples, open_graders(references.graders), params.seed)
         demands.append(_demand(f"evaluated {name}", model, services.foreseen(model), votes, params, services))
         who = "base and student" if name == "base" and params.train.enabled else name
         limits.append({"tokens in": f"a sample of {who}", "at most": f"{model.max_tokens:,}"})
-    if exam.with_examples:
-        model, shown = fit_to_examples(fit.scored("base", exam.with_examples, exam.follows), asked, found.examples)
-        votes = possible_requests(shown, model, found.examples, open_graders(exam.graders), params.seed)
+    if references.with_examples:
+        model, shown = fit_to_examples(
+            fit.scored("base", references.with_examples, references.follows), asked, found.examples
+        )
+        votes = possible_requests(shown, model, found.examples, open_graders(references.graders), params.seed)
         demands.append(_demand(f"evaluated {WITH_EXAMPLES}", model, services.foreseen(model), votes, params, services))
 
     manners = [_manner(asker) for asker, _ in askers]
@@ -211,5 +213,5 @@ def plan(workspace: Workspace) -> dict[str, Rows]:
             "GB for each, roughly": f"{worker_memory_gb(params.student, params.train, longest):.1f}",
         }
         tables["Training"] = [training]
-    tables["Stages"] = _places(params, exam, traces)
+    tables["Stages"] = _places(params, references, traces)
     return {title: rows for title, rows in tables.items() if rows}

@@ -10,7 +10,7 @@ from stepsmith.errors import UserError
 from stepsmith.evaluation.results import read_evaluation
 from stepsmith.evaluation.settings import WITH_EXAMPLES
 from stepsmith.hashing import digest
-from stepsmith.models.endpoints.ledger import Ledger
+from stepsmith.models.inference.endpoints.ledger import Ledger
 from stepsmith.pipeline.inputs import ReferenceInputs, ReportInputs, Runtime
 from stepsmith.pipeline.timing import finished_attempts
 from stepsmith.records import Problem
@@ -19,10 +19,10 @@ from stepsmith.reporting.method import stamp
 from stepsmith.reporting.metrics import Metrics, compute_metrics, plot_rows
 from stepsmith.reporting.outcome import Outcome
 from stepsmith.reporting.page import write_page
-from stepsmith.reporting.publish import publish
 from stepsmith.reporting.summary import closing_text
 from stepsmith.tables import read_json, read_records, read_table, write_json
-from stepsmith.tracking import TrackingUnavailable, directions, tracker
+from stepsmith.tracking.publish import publish
+from stepsmith.tracking.store import TrackingUnavailable, directions, tracker
 from stepsmith.training.lineage import read_lineage
 from stepsmith.workspace import Workspace
 
@@ -43,7 +43,7 @@ def read_outcome(workspace: Workspace) -> Outcome:
         steps=history["steps"],
         kept=read_table(workspace.kept),
         rejected=read_table(workspace.rejected),
-        gates=read_json(workspace.verdict)["gates"],
+        gates=read_json(workspace.gate_report)["gates"],
         lineage=read_lineage(workspace.student, inputs.params["train"]["start_from"]) if history["steps"] else [],
         with_examples=read_evaluation(prompted) if history["steps"] and prompted.is_dir() else None,
     )

@@ -9,14 +9,14 @@ from typing import Any
 from stepsmith.errors import UserError
 from stepsmith.evaluation.settings import Decoding
 from stepsmith.hashing import digest, digest_path
+from stepsmith.importing.graders import grader_of
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sources import pin, stated_context
 from stepsmith.params import RUNTIME_SECTIONS, Params, load_params
 from stepsmith.pipeline import inputs
 from stepsmith.pipeline.code import stage_digest
 from stepsmith.pipeline.responses import restore_responses
-from stepsmith.tasks.files.graders import grader_of
-from stepsmith.tasks.files.pinning import pin_datasets
+from stepsmith.tasks.pinning import pin_datasets
 from stepsmith.teaching.settings import ModelTeacher
 from stepsmith.training.continuing import require_continuable
 from stepsmith.workspace import Workspace, is_outdated
@@ -107,7 +107,7 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
         "reasoning": train.reasoning,
     }
     screened = any(isinstance(teacher, ModelTeacher) or teacher.only_unsolved for teacher in teachers.values())
-    exam = {
+    scoring = {
         "seed": params.seed,
         "split": evaluate.split,
         "methods": {name: task.methods(name) for name, task in tasks.items() if task.wants(evaluate.split)},
@@ -115,7 +115,7 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
     }
     choosing = [name for name, task in tasks.items() if train.keep == "best" and task.wants("validation")]
     judging = {name: graders[name] for name in choosing if name in graders}
-    scored = {name: evaluate.contestant(m) for name, m in {"base": student, **evaluate.references}.items()}
+    scored = {name: evaluate.evaluated(m) for name, m in {"base": student, **evaluate.references}.items()}
     # An endpoint's paid responses stay good whatever the student is taught.
     follows = [name for name, m in scored.items() if not (m.endpoint or "max_tokens" in m.model_fields_set)]
     references = {n: m if n == "base" and train.enabled else m.with_own_needs() for n, m in scored.items()}
@@ -176,14 +176,14 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
             models=references,
             with_examples=evaluate.base_with_examples(scored["base"]) if train.enabled else None,
             follows=follows,
-            **exam,
+            **scoring,
         ),
         stage(
             inputs.StudentInputs,
             [*graders.values(), student.code],
             models={"student": trained} if params.train.enabled else {},
             follows=["student"] * ("base" in follows),
-            **exam,
+            **scoring,
         ),
         stage(inputs.ReportInputs, split=evaluate.split, baseline=evaluate.baseline, params=effective),
     ]

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from stepsmith.errors import UserError
-from stepsmith.models.endpoints.protocol import request_body
+from stepsmith.models.inference.endpoints.protocol import request_body
 from stepsmith.models.loading import load_renderer
 from stepsmith.pipeline.fitting import Fit
 from stepsmith.pipeline.inputs import TrainInputs

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from stepsmith.cleaning.duplicates import find_duplicates
 from stepsmith.cleaning.filters import FILTERS, Attempt
+from stepsmith.models.inference.sampling import most_prompt_tokens
 from stepsmith.models.rendering import conversation
-from stepsmith.models.sampling import most_prompt_tokens
 from stepsmith.pipeline.inputs import TeachInputs
 from stepsmith.pipeline.opening import open_graders, open_services, row_counter
 from stepsmith.pipeline.replay import replayed

@@ -13,7 +13,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from stepsmith.hashing import digest, digest_path
-from stepsmith.models.endpoints.ledger import charging
+from stepsmith.models.inference.endpoints.ledger import charging
 from stepsmith.tables import read_json, write_json
 from stepsmith.workspace import Workspace
 

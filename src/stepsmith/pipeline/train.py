@@ -13,11 +13,11 @@ from stepsmith.pipeline.inputs import Runtime, TrainInputs
 from stepsmith.pipeline.rows import kept_traces, rows_of
 from stepsmith.records import Problem
 from stepsmith.tables import read_json, read_records, read_table, write_json
+from stepsmith.tracking.live import live_view
 from stepsmith.training.continuing import starting_weights
-from stepsmith.training.course import Course, kept_step, row_table
+from stepsmith.training.job import TrainingJob, kept_step, row_table
 from stepsmith.training.launch import train
 from stepsmith.training.lineage import lineage_of, record_training
-from stepsmith.training.live import live_view
 from stepsmith.workspace import Workspace
 
 
@@ -30,8 +30,8 @@ def run(workspace: Workspace) -> None:
         write_json(workspace.history, {"key": None, "steps": []})
         print("Training is switched off.")
         return
-    if not read_json(workspace.verdict)["passed"]:
-        raise UserError(f"{workspace.verdict} records a failed gate, so nothing is trained")
+    if not read_json(workspace.gate_report)["passed"]:
+        raise UserError(f"{workspace.gate_report} records a failed gate, so nothing is trained")
 
     start, earlier = starting_weights(student, settings), lineage_of(student, settings)
     kept = read_table(workspace.kept)
@@ -46,14 +46,14 @@ def run(workspace: Workspace) -> None:
         lineage(student.model, student.revision)  # Downloads here, where its progress shows.
 
     code = digest(inputs.code, inputs.files)
-    course = Course(student, settings, inputs.seed, rows, validation, start, code)
+    job = TrainingJob(student, settings, inputs.seed, rows, validation, start, code)
     choose = partial(best_step, workspace, inputs) if settings.keep == "best" else None
-    with live_view(course, workspace.mlruns, runtime.tracking) as watch:
-        steps = train(course, runtime.cluster, workspace.checkpoints, workspace.student, watch, choose)
+    with live_view(job, workspace.mlruns, runtime.tracking) as watch:
+        steps = train(job, runtime.cluster, workspace.checkpoints, workspace.student, watch, choose)
     record_origin(student, workspace.student, fit.max_tokens)
     record_training(workspace.student, student, settings, kept, earlier)
     renderer.tokenizer.save_pretrained(workspace.student)
-    write_json(workspace.history, {"key": course.key(), "steps": steps})
+    write_json(workspace.history, {"key": job.key(), "steps": steps})
     print(f"Trained on {rows.num_rows:,} rows in {len(steps):,} steps; the last loss is {steps[-1]['loss']:.3f}.")
     if step := kept_step(steps):
         print(f"Kept the weights of step {step:,}, which did best on the validation problems.")

@@ -14,7 +14,7 @@ from stepsmith.workspace import Workspace
 def run(workspace: Workspace) -> None:
     inputs, docs = ValidateInputs.read(workspace), workspace.reports / "gates"
     student, kept = Fit.read(workspace).student(inputs.student), read_table(workspace.kept)
-    verdict = validate(
+    gate_report = validate(
         kept,
         read_table(workspace.rejected),
         {split: read_records(workspace.problems(split), Problem) for split in SPLITS},
@@ -29,11 +29,11 @@ def run(workspace: Workspace) -> None:
         docs=docs,
         can_think=(lambda: bool(open_renderer(student).form.around_reasoning)) if inputs.trains_reasoning else None,
     )
-    write_json(workspace.verdict, verdict.to_json())
-    supersede_report(verdict, workspace.reports / "index.html")
-    if not verdict.passed:
+    write_json(workspace.gate_report, gate_report.to_json())
+    supersede_report(gate_report, workspace.reports / "index.html")
+    if not gate_report.passed:
         raise UserError(
-            f"{verdict.explain()}\nNothing will be trained. Details: {docs / 'index.html'}\n"
+            f"{gate_report.explain()}\nNothing will be trained. Details: {docs / 'index.html'}\n"
             f"Rejected traces, each with its reason: {workspace.rejected}"
         )
-    print(f"{verdict.headline}: {docs / 'index.html'}")
+    print(f"{gate_report.headline}: {docs / 'index.html'}")

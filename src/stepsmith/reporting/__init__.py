@@ -1,1 +1,1 @@
-"""Telling what a run found: metrics, a page, and MLflow."""
+"""Telling what a run found: its metrics and its page."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from stepsmith.models.endpoints.ledger import Spend
-from stepsmith.models.endpoints.settings import EndpointSettings
+from stepsmith.models.inference.endpoints.ledger import Spend
+from stepsmith.models.inference.endpoints.settings import EndpointSettings
 from stepsmith.reporting.outcome import Outcome
 from stepsmith.reporting.summary import Rows
 

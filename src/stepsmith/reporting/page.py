@@ -4,12 +4,13 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from stepsmith.reporting import method, sections, summary
+from stepsmith.reporting import figures as sections
+from stepsmith.reporting import method, summary
 from stepsmith.reporting.cases import Shelf, passages, shelves
+from stepsmith.reporting.conclusion import cautions, conclusion
 from stepsmith.reporting.costs import Costs, stage_rows, teacher_rows
 from stepsmith.reporting.metrics import Metrics
 from stepsmith.reporting.outcome import Outcome
-from stepsmith.reporting.verdict import cautions, verdict
 from stepsmith.tables import replacing
 
 
@@ -33,7 +34,7 @@ def write_page(outcome: Outcome, metrics: Metrics, costs: Costs, stamp: str, pat
         model=outcome.params["student"]["model"],
         split=outcome.params["evaluate"]["split"],
         baseline=outcome.references[0].name,
-        verdict=verdict(outcome, metrics),
+        conclusion=conclusion(outcome, metrics),
         cautions=cautions(outcome, metrics),
         styles=sections.styles(outcome),
         groups=sections.score_groups(outcome),
@@ -59,3 +60,10 @@ def write_page(outcome: Outcome, metrics: Metrics, costs: Costs, stamp: str, pat
     )
     with replacing(path) as scratch:
         scratch.write_text(html, encoding="utf-8")
+
+
+def with_linked_pages(reports: Path) -> str:
+    pages = {p.relative_to(reports).as_posix(): p.read_text("utf-8") for p in sorted(reports.glob("gates/*.html"))}
+    addition = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True).get_template("linked.html")
+    before, end, after = (reports / "index.html").read_text("utf-8").rpartition("</body>")
+    return before + addition.render(pages=pages) + end + after

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from stepsmith.cleaning import clean
 from stepsmith.evaluation.comparison import as_text, leaderboard_rows, percent, points
+from stepsmith.reporting.conclusion import cautions, conclusion
 from stepsmith.reporting.method import sampling_note
 from stepsmith.reporting.metrics import Metrics, groups, scope_name
 from stepsmith.reporting.outcome import Outcome
-from stepsmith.reporting.verdict import cautions, verdict
 from stepsmith.workspace import Workspace
 
 Rows = list[dict[str, str]]
@@ -134,6 +134,6 @@ def closing_text(outcome: Outcome, metrics: Metrics, workspace: Workspace, mlflo
             "Try it": f"{enter}{quote(str(tools / 'stepsmith'))} ask 'QUESTION'",
         }
     parts = [f"{title} (with 95% intervals)\n{as_text(rows)}" for title, rows in tables(outcome, metrics).items()]
-    findings = "\n- ".join([verdict(outcome, metrics), *cautions(outcome, metrics)])
+    findings = "\n- ".join([conclusion(outcome, metrics), *cautions(outcome, metrics)])
     where = "\n".join(f"{name + ':':9}{place}" for name, place in places.items())
     return "\n\n".join(["", *filter(None, [*parts, sampling_note(outcome)]), findings, where])

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from stepsmith.errors import UserError
-from stepsmith.plugins import load_attribute
+from stepsmith.importing.plugins import load_attribute
 from stepsmith.records import KINDS
 from stepsmith.tasks.task import Task
 

@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from stepsmith.distributed.cores import workers_for
+from stepsmith.distributed.work import Spread
 from stepsmith.errors import UserError
-from stepsmith.parallel import workers_for
+from stepsmith.importing.faults import SetAside
+from stepsmith.importing.graders import grader_of
+from stepsmith.importing.loading import load
 from stepsmith.records import SPLITS, Problem, Split
-from stepsmith.spreading.work import Spread
 from stepsmith.tasks.catalog import get_task, load_task
-from stepsmith.tasks.files.faults import SetAside
-from stepsmith.tasks.files.graders import grader_of
-from stepsmith.tasks.files.loading import load
+from stepsmith.tasks.drawing import drawn_on
 from stepsmith.tasks.generation import generate
 from stepsmith.tasks.probes.padding import pad_problem
 from stepsmith.tasks.settings import TaskSettings
-from stepsmith.tasks.spreading import drawn_on
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,64 @@ from random import Random
 from traceback import extract_tb
 from typing import NamedTuple
 
+from stepsmith.distributed.cores import parallel_map
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest, fraction_of, seed_of
-from stepsmith.parallel import parallel_map
 from stepsmith.records import SPLITS, Problem, Split
-from stepsmith.tasks.census import Census
 from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable
+
+# Draws in a row that may bring nothing new before a level counts as used up.
+_PATIENCE = 50_000
+# The share of draws that came up only once is the chance that the next is new (Good and Turing). Below this
+# one, a request is refused unless doubling the draws would finish it.
+_TRICKLE = 0.03
+# Chao's estimate is rough until there are this many draws, and problems that came up more than once.
+_ENOUGH_DRAWS = 20_000
+_ENOUGH_REPEATED = 100
+# It also runs low when some problems are likelier than others, so a refusal needs a wide margin.
+_MARGIN = 8
+
+
+class Repeats:
+    """Counts how often each problem has been drawn."""
+
+    def __init__(self) -> None:
+        self._times: dict[int, int] = {}
+        self._hits = 0
+        self._once = 0
+        self._twice = 0
+        self._last_new = 0
+
+    def __len__(self) -> int:
+        return len(self._times)
+
+    def __contains__(self, fingerprint: str) -> bool:
+        return int(fingerprint, 16) in self._times
+
+    def add(self, fingerprint: str, draw: int) -> None:
+        """Note that draw number `draw` gave this problem."""
+        key = int(fingerprint, 16)  # Half the memory of the string.
+        times = self._times[key] = self._times.get(key, 0) + 1
+        self._hits += 1
+        self._once += (times == 1) - (times == 2)
+        self._twice += (times == 2) - (times == 3)
+        if times == 1:
+            self._last_new = draw
+
+    def unseen(self) -> int:
+        """Chao's (bias-corrected) estimate of how many problems have not come up yet."""
+        return self._once * (self._once - 1) // (2 * (self._twice + 1))
+
+    def rules_out(self, wanted: int, draws: int) -> bool:
+        """Whether, after `draws` draws, there is no hope of `wanted` distinct problems."""
+        if draws - self._last_new > _PATIENCE:
+            return True
+        missing = wanted - len(self)
+        if self._hits > _PATIENCE and self._once < _TRICKLE * self._hits and missing > self._once:
+            return True
+        trusted = draws >= _ENOUGH_DRAWS and len(self) - self._once >= _ENOUGH_REPEATED
+        return trusted and missing > _MARGIN * (self.unseen() + _ENOUGH_REPEATED)
+
 
 MAX_PROBLEMS = 10_000_000
 """In one stream. Keeping them distinct takes about 200 bytes of memory each."""
@@ -88,7 +140,7 @@ class Stream:
     def __str__(self) -> str:
         return f"{self.task.name}, level {self.level}"
 
-    def candidate(self, index: int, seen: Census) -> Candidate | None:
+    def candidate(self, index: int, seen: Repeats) -> Candidate | None:
         """Draw number `index`, if it belongs to this split."""
         rng = Random(seed_of(self.seed, self.task.name, self.level, self.split, index))
         try:
@@ -117,7 +169,7 @@ class Stream:
 
     def batch(self, start: int, draws: int) -> Iterator[Candidate | None]:
         """Draws from number `start` on, made without knowing which problems came before."""
-        unknown = Census()
+        unknown = Repeats()
         return (self.candidate(index, unknown) for index in range(start, start + draws))
 
     def _check(self, function: str, result: object, expected: type[Draw | Solution]) -> None:
@@ -130,29 +182,29 @@ class Stream:
 
 
 def _distinct(stream: Stream, wanted: int, drawer: Drawer | None) -> Iterator[Problem]:
-    census = Census()
+    repeats = Repeats()
     questions: set[int] = set()
-    candidates = drawer(stream) if drawer else (stream.candidate(i, census) for i in count_from())
+    candidates = drawer(stream) if drawer else (stream.candidate(i, repeats) for i in count_from())
     with closing(candidates):
         for index, candidate in enumerate(candidates):
-            if candidate and candidate.fingerprint in census:
-                census.add(candidate.fingerprint, index)
+            if candidate and candidate.fingerprint in repeats:
+                repeats.add(candidate.fingerprint, index)
             elif candidate and candidate.solution:
-                census.add(candidate.fingerprint, index)
+                repeats.add(candidate.fingerprint, index)
                 questions.add(seed_of(candidate.draw.question))
-                if len(questions) < len(census):
+                if len(questions) < len(repeats):
                     raise UserError(
                         f"{stream}: one question came with two instances, so it could stand in two splits. "
                         f"An instance must hold only what the question shows:\n{candidate.draw.question}"
                     )
                 yield _verified(stream, candidate.fingerprint, candidate.draw, candidate.solution)
-                if len(census) == wanted:
+                if len(repeats) == wanted:
                     return
-            if index % _BATCH_DRAWS == 0 and census.rules_out(wanted, index):
-                if not census:
+            if index % _BATCH_DRAWS == 0 and repeats.rules_out(wanted, index):
+                if not repeats:
                     raise UserError(f"{stream}: {index:,} draws gave no solvable {stream.split} problem")
                 raise UserError(
-                    f"{stream} holds about {len(census) + census.unseen():,} distinct {stream.split} "
+                    f"{stream} holds about {len(repeats) + repeats.unseen():,} distinct {stream.split} "
                     f"problems, too few for the {wanted:,} asked for; ask for fewer, or for a higher level"
                 )
 
@@ -176,4 +228,4 @@ def _verified(stream: Stream, fingerprint: str, draw: Draw, solution: Solution) 
 
 
 def _in_parallel(stream: Stream, workers: int) -> Generator[Candidate | None]:
-    return parallel_map(partial(stream.candidate, seen=Census()), count_from(), workers)
+    return parallel_map(partial(stream.candidate, seen=Repeats()), count_from(), workers)

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, NonNegativeInt, PositiveInt, Tag, model_validator
 
+from stepsmith.importing.settings import BENCHMARKS, SourceSettings
 from stepsmith.records import SPLITS, Split
-from stepsmith.tasks.files.settings import BENCHMARKS, SourceSettings
 
 Method = Literal["generation", "likelihood"]
 

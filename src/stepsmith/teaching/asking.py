@@ -9,9 +9,9 @@ from typing import Self
 from stepsmith.answers.stopping import may_stop
 from stepsmith.answers.verifiers import Grader
 from stepsmith.hashing import digest
-from stepsmith.models.endpoints.purchases import Order
-from stepsmith.models.sampling import REFUSED, Backlog, Completion, Request
-from stepsmith.models.serving import Services
+from stepsmith.models.inference.endpoints.purchases import Order
+from stepsmith.models.inference.sampling import REFUSED, Backlog, Completion, Request
+from stepsmith.models.inference.serving import Services
 from stepsmith.reasoning import combine
 from stepsmith.records import Problem
 from stepsmith.teaching.prompts import requests_for, with_steps

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from stepsmith.hashing import fraction_of, seed_of
+from stepsmith.models.inference.sampling import Message, Request, Stop
 from stepsmith.models.rendering import conversation, known_solution
-from stepsmith.models.sampling import Message, Request, Stop
 from stepsmith.reasoning import split
 from stepsmith.records import FINAL_ANSWER, Problem
 from stepsmith.tasks.task import worked

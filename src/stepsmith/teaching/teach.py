@@ -10,8 +10,8 @@ from tqdm import tqdm
 
 from stepsmith.answers.verifiers import Grader
 from stepsmith.errors import UserError
-from stepsmith.models.sampling import REFUSED, Backlog, Completion, Request
-from stepsmith.models.serving import Services
+from stepsmith.models.inference.sampling import REFUSED, Backlog, Completion, Request
+from stepsmith.models.inference.serving import Services
 from stepsmith.reasoning import combine
 from stepsmith.records import Problem, Trace
 from stepsmith.teaching.asking import Asker, orders

@@ -1,4 +1,4 @@
-"""Running a course through Ray Train, and bringing back its weights and history."""
+"""Running a job through Ray Train, and bringing back its weights and history."""
 
 import json
 import shutil
@@ -7,11 +7,11 @@ import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 
-from stepsmith import cluster
-from stepsmith.cluster import ClusterSettings
+from stepsmith.distributed import cluster
+from stepsmith.distributed.cluster import ClusterSettings
+from stepsmith.distributed.cores import cores
 from stepsmith.errors import UserError
-from stepsmith.parallel import cores
-from stepsmith.training.course import EARLIER_FOLDER, HISTORY_FILE, WEIGHTS_FOLDER, Course, Steps
+from stepsmith.training.job import EARLIER_FOLDER, HISTORY_FILE, WEIGHTS_FOLDER, Steps, TrainingJob
 
 _UNFINISHED_RUNS = 3
 
@@ -33,21 +33,21 @@ def _prune(checkpoints: Path) -> None:
 
 
 def train(
-    course: Course,
+    job: TrainingJob,
     where: ClusterSettings,
     checkpoints: Path,
     out: Path,
     watch: Callable[[Steps], None],
     choose: Callable[[Mapping[int, Path], Steps], int] | None = None,
 ) -> Steps:
-    """Train, resuming from this course's checkpoint if it has one. `watch` sees the steps as they finish.
+    """Train, resuming from this job's checkpoint if it has one. `watch` sees the steps as they finish.
 
     `choose` says which step's weights to keep. By then Ray has freed the hardware, and the checkpoint is still kept.
     """
     if where.address and not where.storage:
         raise UserError("cluster.storage must name a shared folder or an s3:// address for checkpoints")
     with (
-        cluster.session(where, cpus=max(cores(), course.settings.workers)),
+        cluster.session(where, cpus=max(cores(), job.settings.workers)),
         tempfile.TemporaryDirectory() as scratch,
     ):
         # Ray reads the session's environment variables as it is imported.
@@ -58,7 +58,7 @@ def train(
         follower = threading.Thread(target=_follow, args=(live, watch, done))
         follower.start()
         try:
-            last = ray_train.fit(course, where, where.storage or str(checkpoints.resolve()), live)
+            last = ray_train.fit(job, where, where.storage or str(checkpoints.resolve()), live)
         finally:
             done.set()
             follower.join()

@@ -19,8 +19,8 @@ from ray.train.torch import get_device
 from stepsmith.errors import UserError
 from stepsmith.hashing import seed_of
 from stepsmith.models.packing import Row
-from stepsmith.training.course import EARLIER_FOLDER, HISTORY_FILE, WEIGHTS_FOLDER, Course
 from stepsmith.training.engine import Engine, learning_rate_at
+from stepsmith.training.job import EARLIER_FOLDER, HISTORY_FILE, WEIGHTS_FOLDER, TrainingJob
 
 # A report waits for Ray's controller, so quick steps are reported several at a time.
 _REPORT_SECONDS = 1.0
@@ -49,15 +49,15 @@ def _report_checkpoint(engine: Engine, history: list[dict[str, Any]], reported: 
         ray.train.report({"steps": history[reported:]}, ray.train.Checkpoint.from_directory(scratch))
 
 
-def run(course: Course, checkpoint_seconds: float) -> None:
+def run(job: TrainingJob, checkpoint_seconds: float) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        _run(course, checkpoint_seconds, Path(scratch, EARLIER_FOLDER))
+        _run(job, checkpoint_seconds, Path(scratch, EARLIER_FOLDER))
 
 
-def _run(course: Course, checkpoint_seconds: float, earlier: Path) -> None:
-    settings, device, steps = course.settings, get_device(), course.steps()
+def _run(job: TrainingJob, checkpoint_seconds: float, earlier: Path) -> None:
+    settings, device, steps = job.settings, get_device(), job.steps()
     rank = ray.train.get_context().get_world_rank()
-    engine = Engine(course.student, settings, device, course.seed, course.longest_row(), course.start_weights())
+    engine = Engine(job.student, settings, device, job.seed, job.longest_row(), job.start_weights())
     history: list[dict[str, Any]] = []
     if checkpoint := ray.train.get_checkpoint():
         with checkpoint.as_directory() as folder:
@@ -70,8 +70,8 @@ def _run(course: Course, checkpoint_seconds: float, earlier: Path) -> None:
     reported, reported_at, saved_at = 0, time.monotonic(), time.monotonic()
 
     for index in range(len(history), len(steps)):
-        started, rows = time.monotonic(), _rows(course.rows.take(steps[index]))
-        torch.manual_seed(seed_of(course.seed, "dropout", index, rank))
+        started, rows = time.monotonic(), _rows(job.rows.take(steps[index]))
+        torch.manual_seed(seed_of(job.seed, "dropout", index, rank))
         rate = learning_rate_at(index, len(steps), settings)
         loss, norm = engine.step(rows, rate)
         if not (math.isfinite(loss) and math.isfinite(norm)):
@@ -83,8 +83,8 @@ def _run(course: Course, checkpoint_seconds: float, earlier: Path) -> None:
         record = {"step": index + 1, "loss": loss, "learning_rate": rate, "gradient_norm": norm}
         record["tokens_per_second"] = tokens / (time.monotonic() - started)
         record["memory_gb"] = _peak_memory_gb(device)
-        if index + 1 in validate_after and course.validation.num_rows:
-            record["validation_loss"] = engine.loss(_rows(course.validation))
+        if index + 1 in validate_after and job.validation.num_rows:
+            record["validation_loss"] = engine.loss(_rows(job.validation))
         if index + 1 in validate_after - {len(steps)} and settings.keep == "best":
             engine.save_weights(earlier / str(index + 1))
         history.append(record)

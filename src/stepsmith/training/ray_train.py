@@ -18,12 +18,12 @@ from ray.train.v2.api.callback import UserCallback
 from ray.train.v2.api.config import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
 from ray.train.v2.torch.torch_trainer import TorchTrainer
 
-from stepsmith import cluster
-from stepsmith.cluster import ClusterSettings
+from stepsmith.distributed import cluster
+from stepsmith.distributed.bundles import from_this_node
+from stepsmith.distributed.cluster import ClusterSettings
 from stepsmith.errors import Outage, UserError
 from stepsmith.models.carrying import carry
-from stepsmith.spreading.parcels import from_this_node
-from stepsmith.training.course import Course
+from stepsmith.training.job import TrainingJob
 
 # jemalloc would otherwise hand each step's activations back to the system, and fault them in again.
 _KEEP_FREED_MEMORY = "narenas:1,dirty_decay_ms:60000,muzzy_decay_ms:-1,lg_extent_max_active_fit:16"
@@ -69,21 +69,21 @@ class _EmbeddedTorchConfig(TorchConfig):
 def _work(config: dict[str, Any]) -> None:
     from stepsmith.training import loop  # Only workers need DeepSpeed, which is slow to import.
 
-    course = ray.get(config["course"])
+    job = ray.get(config["job"])
     if "root" in config:
         os.chdir(config["root"])
     else:
-        course = replace(course, student=config["student"].arrive(config["fetch"]))
+        job = replace(job, student=config["student"].arrive(config["fetch"]))
     try:
-        loop.run(course, config["checkpoint_seconds"])
+        loop.run(job, config["checkpoint_seconds"])
     except UserError as error:
         # Every worker meets the same error, and a restart would only meet it again.
         ray.train.report({"refusal": str(error)})
 
 
-def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Checkpoint:
-    """The finished course's last checkpoint, which holds its weights."""
-    workers, gpus = course.settings.workers, course.settings.gpus_per_worker
+def fit(job: TrainingJob, where: ClusterSettings, storage: str, live: Path) -> Checkpoint:
+    """The finished job's last checkpoint, which holds its weights."""
+    workers, gpus = job.settings.workers, job.settings.gpus_per_worker
     if gpus == "auto":
         gpus = 1 if ray.cluster_resources().get("GPU") else 0
     # A worker gets a thread for each CPU that it reserves.
@@ -94,9 +94,9 @@ def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Che
     backend = "nccl" if gpus else "gloo"
     # Training runs outside the worker's main thread, whose memory arena alone keeps large freed blocks.
     variables = {"DS_ACCELERATOR": "cuda" if gpus else "cpu", "MALLOC_ARENA_MAX": "1"}
-    config: dict[str, Any] = {"course": ray.put(course), "checkpoint_seconds": where.checkpoint_seconds}
+    config: dict[str, Any] = {"job": ray.put(job), "checkpoint_seconds": where.checkpoint_seconds}
     if where.address:
-        config |= {"student": carry(course.student), "fetch": from_this_node()}
+        config |= {"student": carry(job.student), "fetch": from_this_node()}
     else:
         config["root"] = str(Path.cwd())
         # An embedded Ray has a private home folder, and models are cached in the user's.
@@ -110,7 +110,7 @@ def fit(course: Course, where: ClusterSettings, storage: str, live: Path) -> Che
         torch_config=TorchConfig(backend) if where.address else _EmbeddedTorchConfig(backend, folder=str(live.parent)),
         scaling_config=ScalingConfig(num_workers=workers, use_gpu=bool(gpus), resources_per_worker=resources),
         run_config=RunConfig(
-            name=course.key(),
+            name=job.key(),
             storage_path=storage,
             failure_config=FailureConfig(max_failures=where.restarts),
             checkpoint_config=CheckpointConfig(num_to_keep=1),

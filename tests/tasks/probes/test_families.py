@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from stepsmith.answers.grading import grade
 from stepsmith.errors import UserError
-from stepsmith.records import FINAL_ANSWER, SECTIONS, Problem
+from stepsmith.records import FINAL_ANSWER, HEADINGS, Problem
 from stepsmith.tasks.generation import generate
 from stepsmith.tasks.probes.families import FAMILIES, TASKS
 from stepsmith.tasks.probes.padding import pad_problem
@@ -31,7 +31,7 @@ def test_the_solver_agrees_with_the_simulation_and_the_grader_with_both(task, le
     solution = task.solve(draw.question)
     assert draw == task.draw(Random(seed), level)
     assert solution.answer == draw.answer
-    assert all(f"{section}:" in solution.trace for section in SECTIONS)
+    assert all(f"{section}:" in solution.trace for section in HEADINGS)
     assert solution.trace.endswith(f"{FINAL_ANSWER} {draw.answer}")
     assert grade(solution.trace, draw.answer, task.kind).correct
 

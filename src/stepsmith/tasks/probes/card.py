@@ -104,7 +104,7 @@ def _measure(text: bytes, ids: np.ndarray) -> _Sample:
     return _Sample(text_gzip, ids_gzip, unigram, bigram)
 
 
-class Census:
+class RowSummary:
     """What the card needs to know of rows that are too many to keep."""
 
     def __init__(self) -> None:
@@ -148,10 +148,10 @@ def _tally(values: Iterable[object]) -> str:
     return ", ".join(f"{value}: {count}" for value, count in Counter(values).items())
 
 
-def _metrics(census: Census) -> list[tuple[str, object]]:
-    entries = census.entries
+def _metrics(summary: RowSummary) -> list[tuple[str, object]]:
+    entries = summary.entries
     lengths, prizes = [e.seq_len for e in entries], [e.prize_bits for e in entries]
-    samples = [sample for rung in census.samples.values() for sample in rung]
+    samples = [sample for rung in summary.samples.values() for sample in rung]
     means = _Sample(*map(fmean, zip(*samples, strict=True)))
     answers = Counter(e.answer for e in entries)
     return [
@@ -169,15 +169,15 @@ def _metrics(census: Census) -> list[tuple[str, object]]:
     ]
 
 
-def _rung(census: Census, seq_len: int) -> list[object]:
-    entries = [entry for entry in census.entries if entry.seq_len == seq_len]
+def _rung(summary: RowSummary, seq_len: int) -> list[object]:
+    entries = [entry for entry in summary.entries if entry.seq_len == seq_len]
     prize, gap = fmean(e.prize_bits for e in entries), fmean(e.gap for e in entries)
-    return [seq_len, len(entries), prize, gap, fmean(sample.text_gzip for sample in census.samples[seq_len])]
+    return [seq_len, len(entries), prize, gap, fmean(sample.text_gzip for sample in summary.samples[seq_len])]
 
 
-def write_up(census: Census, family: str, scale: str, tokenizer: str, seed: int) -> str:
+def write_up(summary: RowSummary, family: str, scale: str, tokenizer: str, seed: int) -> str:
     """The card, as Markdown with the hub's front matter."""
-    splits = {split: [entry for entry in census.entries if entry.split == split] for split in SPLITS}
+    splits = {split: [entry for entry in summary.entries if entry.split == split] for split in SPLITS}
     distinct = {
         split: {field: {getattr(entry, field) for entry in entries} for field in _OVERLAPS}
         for split, entries in splits.items()
@@ -196,13 +196,13 @@ def write_up(census: Census, family: str, scale: str, tokenizer: str, seed: int)
         command=f"stepsmith probes {family} {options} --out DIR",
         caveat=_CAVEAT if family == "arith" else "",
         splits=_table([(split, len(entries)) for split, entries in splits.items()], "split", "rows"),
-        metrics=_table(_metrics(census), "metric", "value"),
+        metrics=_table(_metrics(summary), "metric", "value"),
         sampled=_SAMPLED_PER_LENGTH,
         rungs=_table(
-            [_rung(census, seq_len) for seq_len in census.samples],
+            [_rung(summary, seq_len) for seq_len in summary.samples],
             *("seq_len", "n", "mean prize bits", "mean gap", "mean gzip(text)"),
         ),
-        examples=_table(census.examples, "id", "task", "prize bits", "gap", "query", "answer"),
+        examples=_table(summary.examples, "id", "task", "prize bits", "gap", "query", "answer"),
         leakage=_table(leakage, "pair", *(f"{name} overlap" for name in _OVERLAPS.values())),
         duplicates=", ".join(f"{s}: {len(splits[s]) - len(distinct[s]['ids'])}" for s in SPLITS),
     )

@@ -9,7 +9,7 @@ from stepsmith.hub import download
 from stepsmith.records import SPLITS
 from stepsmith.tables import replacing, write_tables
 from stepsmith.tasks.probes.build import compose_rows, in_tables, vocabulary_for
-from stepsmith.tasks.probes.card import OPENING, Census, write_up
+from stepsmith.tasks.probes.card import OPENING, RowSummary, write_up
 from stepsmith.tasks.probes.ladder import CARD_SEED, CARD_TOKENIZER, ladder
 from stepsmith.tasks.probes.rows import SCHEMA
 
@@ -26,11 +26,11 @@ def write_dataset(
     if card.exists() and not card.read_bytes().startswith(OPENING.encode()):
         raise UserError(f"{card} is not a probe card and would be overwritten; choose another folder")
     vocabulary = vocabulary_for(family, download(tokenizer, weights=False))
-    census = Census()
+    summary = RowSummary()
     for split in SPLITS:
         rows = compose_rows(family, vocabulary, split, counts[split], seed)
         shown = tqdm(rows, desc=split, total=sum(counts[split].values()), unit="row", delay=1)
-        write_tables(out / f"{split}.parquet", SCHEMA, in_tables(map(census.count, shown)))
+        write_tables(out / f"{split}.parquet", SCHEMA, in_tables(map(summary.count, shown)))
     with replacing(card) as scratch:
-        scratch.write_text(write_up(census, family, scale, tokenizer, seed), encoding="utf-8")
-    return len(census.entries)
+        scratch.write_text(write_up(summary, family, scale, tokenizer, seed), encoding="utf-8")
+    return len(summary.entries)

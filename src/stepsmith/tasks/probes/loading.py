@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
+from stepsmith.importing.folders import split_in
+from stepsmith.importing.reading import read_rows
+from stepsmith.importing.sources import Part, read_parts
 from stepsmith.records import Split
 from stepsmith.tables import read_table
-from stepsmith.tasks.files.folders import split_in
-from stepsmith.tasks.files.reading import read_rows
-from stepsmith.tasks.files.sources import Part, read_parts
 from stepsmith.tasks.probes.rows import IGNORED, LEAST_FILLER, SCHEMA, Row, each_row
 from stepsmith.tasks.probes.settings import ProbeSettings
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
+from stepsmith.importing.settings import SourceSettings
 from stepsmith.records import SPLITS, Split
 from stepsmith.settings import Section
-from stepsmith.tasks.files.settings import SourceSettings
 
 MOST_TOKENS = 200_000_000
 """A split of one entry is held in memory, at about 25 bytes a token."""

@@ -1,0 +1,1 @@
+"""A student as a whole model for other programs, with its cards."""

@@ -1,0 +1,1 @@
+"""Users' files, hub datasets and users' code."""

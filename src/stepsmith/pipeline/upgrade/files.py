@@ -1,0 +1,74 @@
+"""Bringing an earlier release's workspace up to date. The user's edits stay, by a three-way merge."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from stepsmith.errors import UserError
+from stepsmith.workspace import LAID_OUT, LAYOUT_FILE, TEMPLATE, Workspace, layout_of, move_into_store, remember_python
+
+# For each earlier layout, the files that have changed since, as it had them.
+EARLIER = Path(__file__).with_name("layouts")
+SUFFIX = ".txt"
+
+
+def template_files() -> Iterator[Path]:
+    """All that `stepsmith init` lays out, but for params.yaml, which is wholly the user's."""
+    for name in LAID_OUT:
+        for path in sorted((TEMPLATE / name).rglob("*")) if (TEMPLATE / name).is_dir() else [TEMPLATE / name]:
+            if path.is_file() and "__pycache__" not in path.parts and name != "params.yaml":
+                yield path.relative_to(TEMPLATE)
+
+
+def _merged(own: bytes, earlier: Path, current: Path) -> bytes | None:
+    """None if the user has edited the very lines that changed."""
+    with TemporaryDirectory() as scratch:
+        Path(scratch, "own").write_bytes(own.replace(b"\r\n", b"\n"))
+        done = subprocess.run(
+            ["git", "merge-file", "--stdout", Path(scratch, "own"), earlier, current], capture_output=True
+        )
+    return None if done.returncode else done.stdout
+
+
+def _update(root: Path, name: Path, layout: int) -> str | None:
+    own, current, earlier = root / name, TEMPLATE / name, EARLIER / str(layout) / f"{name}{SUFFIX}"
+    if not own.exists():
+        own.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(current, own)
+        return f"Added {name}."
+    if not earlier.is_file():
+        return None
+    before = own.read_bytes()
+    if (merged := _merged(before, earlier, current)) is None:
+        shutil.copyfile(current, new := own.with_name(f"{own.name}.new"))
+        return f"Left {name} as it is: you have edited lines that changed. Merge {new.relative_to(root)} into it."
+    own.write_bytes(merged)
+    return None if merged == before else f"Updated {name}{', keeping your edits' * (merged != current.read_bytes())}."
+
+
+def upgrade_files(workspace: Workspace) -> list[str]:
+    """What was done, in words. The layout's number is written last, so an interrupted upgrade goes on."""
+    root = workspace.root
+    if not (root / "dvc.yaml").is_file() or not workspace.params.is_file():
+        raise UserError(f"{root.resolve()} is not a workspace; `stepsmith init DIR` makes one")
+    layout, latest = layout_of(root), layout_of(TEMPLATE)
+    if layout > latest:
+        raise UserError(f"this workspace has layout {layout}, from a newer Stepsmith; upgrade Stepsmith itself")
+    done = [f"Moved .cache/{name} to {workspace.store}." for name in move_into_store(root)]
+    remember_python(root)
+    if layout == latest:
+        return done
+    names = [name for name in template_files() if name != LAYOUT_FILE]
+    done += filter(None, (_update(root, name, layout) for name in names))
+    runs = [
+        record.parent for record in sorted(workspace.runs.glob("*/run.json")) if (record.parent / "stages").is_dir()
+    ]
+    for run in runs:
+        for name in names:
+            if name.parts[0] in ("dvc.yaml", "stages"):
+                _update(run, name, layout)
+    for folder in (*runs, root):
+        shutil.copyfile(TEMPLATE / LAYOUT_FILE, folder / LAYOUT_FILE)
+    return done + [f"Updated the scripts of {len(runs):,} runs under runs/."] * bool(runs)

@@ -1,0 +1,33 @@
+"""Upgrading a workspace: its files, and its records of what has been paid for."""
+
+from stepsmith.errors import UserError
+from stepsmith.models.inference.endpoints.ledger import Ledger
+from stepsmith.pipeline.inputs import Runtime
+from stepsmith.pipeline.plan import foresee
+from stepsmith.pipeline.upgrade import tracking as upgrade_mlflow
+from stepsmith.pipeline.upgrade.files import upgrade_files
+from stepsmith.tables import read_json
+from stepsmith.teaching.asking import orders
+from stepsmith.workspace import Workspace, is_outdated
+
+
+def upgrade(workspace: Workspace) -> list[str]:
+    """What was done, in words."""
+    outdated, done = is_outdated(workspace.root), upgrade_files(workspace)
+    if outdated and workspace.ledger.is_file():
+        done.append(_note_purchases(workspace))
+    try:
+        return done + upgrade_mlflow.upgrade(workspace)
+    except UserError as error:
+        raise type(error)("\n".join([*done, f"MLflow is not upgraded yet, so run this again: {error}"])) from error
+
+
+def _note_purchases(workspace: Workspace) -> str:
+    try:
+        foreseen = foresee(workspace)
+    except UserError as error:
+        return f"The next run will note which requests are paid for, since params.yaml cannot run now: {error}"
+    foreseen.services.purchases.note(orders(foreseen.askers), check=False)
+    if (runtime := workspace.resolved("runtime")).is_file():
+        Ledger(workspace.ledger, foreseen.resolved[Runtime].run).take_over(read_json(runtime)["run"])
+    return "Noted which requests are paid for, and what the last run has spent towards `run_cap`."

@@ -1,0 +1,183 @@
+"""The page's figures: scores by task, level and length, the loss, and the teachers' yield."""
+
+from collections import Counter
+from math import ceil, log2
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from stepsmith.evaluation.comparison import finding, gain, percent, points
+from stepsmith.evaluation.results import Evaluation, summarise
+from stepsmith.evaluation.statistics import proportion
+from stepsmith.reporting.charts import Chart, Line, Point, chart, round_ticks
+from stepsmith.reporting.metrics import ALL_TRAINED, SCOPES, scope_name, scopes
+from stepsmith.reporting.outcome import Outcome, by_level
+from stepsmith.reporting.summary import Rows
+from stepsmith.tasks.shortcuts import shortcut_baselines
+
+_LOSS_POINTS = 400
+_TEMPERATURE_BANDS = 4
+_REFERENCE_COLOURS = 5
+# Traces that fell for these reasons had no fault of their own.
+_VALID = ("kept", "duplicate", "near_duplicate", "problem_cap", "task_cap")
+
+
+class Figure(NamedTuple):
+    charts: list[Chart]
+    rows: Rows
+    """The same figures as text."""
+
+
+def styles(outcome: Outcome) -> dict[str, str]:
+    """Each model's colour throughout the page."""
+    baseline, *others = (evaluation.name for evaluation in outcome.shown)
+    colours = {name: f"reference-{place % _REFERENCE_COLOURS}" for place, name in enumerate(others)}
+    return {baseline: "baseline", **colours, "student": "student"}
+
+
+def _score(evaluation: Evaluation, baseline: Evaluation, positions: list[int]) -> dict[str, Any]:
+    before, after = ([model.scores[at] for at in positions] for model in (baseline, evaluation))
+    summary, change = summarise(after), None if evaluation is baseline else gain(before, after)
+    partly = f", on {summary['problems'] - summary['not_run']:,}" if 0 < summary["not_run"] < len(after) else ""
+    return {
+        "model": evaluation.name,
+        "summary": summary,
+        "accuracy": percent(summary) + partly,
+        "gain": points(change),
+        "finding": finding(change) if change else "",
+    }
+
+
+def score_groups(outcome: Outcome) -> list[dict[str, Any]]:
+    """Every model on every group of problems, after their total if several groups were trained on."""
+    found = scopes(outcome)
+    groups = [
+        (
+            name,
+            scope_name(outcome, scope, name) if outcome.student else "",
+            at,
+            shortcut_baselines([outcome.problems[p] for p in at]),
+        )
+        for scope in SCOPES
+        for name, at in found[scope].items()
+    ]
+    if len(found["tasks"]) > 1:
+        everything = [at for group in found["tasks"].values() for at in group]
+        groups.insert(0, (ALL_TRAINED if outcome.student else "all tasks", "", everything, {}))
+    return [
+        {
+            "name": name,
+            "scope": scope,
+            "problems": len(positions),
+            "shortcuts": shortcuts,
+            "scores": [_score(evaluation, outcome.references[0], positions) for evaluation in outcome.shown],
+        }
+        for name, scope, positions, shortcuts in groups
+    ]
+
+
+def levels(outcome: Outcome) -> Figure:
+    scored = {e.name: {key: summarise(scores) for key, scores in by_level(e).items()} for e in outcome.shown}
+    shortcuts = {
+        key: max(shortcut_baselines([p for p in outcome.problems if (p.task, p.level) == key]).values())
+        for key in scored[outcome.references[0].name]
+    }
+    charts = []
+    for task in dict.fromkeys(task for task, _ in shortcuts):
+        own = [key for key in shortcuts if key[0] == task]
+        lines = [Line("best shortcut", "shortcut", [Point(key[1], 100 * shortcuts[key]) for key in own])]
+        for model, found in scored.items():
+            run = [key for key in own if "accuracy" in found[key]]
+            marks = [Point(k[1], *(100 * found[k][f"accuracy{end}"] for end in ("", "_low", "_high"))) for k in run]
+            lines.append(Line(model, styles(outcome)[model], marks))
+        charts.append(chart(f"{task}: accuracy %", "level", lines, {key[1]: str(key[1]) for key in own}, 100))
+    sizes = Counter((problem.task, problem.level) for problem in outcome.problems)
+    rows = [
+        {"task": key[0], "level": str(key[1]), "n": f"{sizes[key]:,}"}
+        | {f"{model} %": percent(found[key]) for model, found in scored.items()}
+        | {"best shortcut %": f"{100 * shortcut:.0f}"}
+        for key, shortcut in shortcuts.items()
+    ]
+    return Figure(charts, rows)
+
+
+def _bits(entries: list[dict[str, Any]], condition: str) -> list[Point]:
+    run = [(entry["seq_len"], entry[condition]["recovered_bits"]) for entry in entries if entry[condition]]
+    return [Point(log2(length), bits["mean"], bits["low"], bits["high"]) for length, bits in sorted(run)]
+
+
+def probe_charts(outcome: Outcome) -> list[Chart]:
+    """A length that a model cannot read has its place on the axis, and no mark."""
+    panels: dict[str, dict[str, list[dict[str, Any]]]] = {}
+    for evaluation in outcome.evaluations:
+        for entry in evaluation.probes:
+            title = f"{entry['name']} {entry['task']}{' (control)' * entry['control']}, {entry['variant']}"
+            panels.setdefault(title, {}).setdefault(evaluation.name, []).append(entry)
+    charts = []
+    for title, models in panels.items():
+        widest = max(models.values(), key=lambda entries: sum(entry["run"] for entry in entries))
+        lines = [Line("blind guess", "shortcut", [Point(p.x, p.y) for p in _bits(widest, "blind")])]
+        lines += [Line(model, styles(outcome)[model], _bits(entries, "full")) for model, entries in models.items()]
+        ticks = {log2(length): f"{length:,}" for length in sorted(entry["seq_len"] for entry in widest)}
+        prize = max(entry["prize_bits"] for entry in widest)
+        charts.append(chart(f"{title}: bits recovered", "tokens in a row", lines, ticks, prize))
+    return charts
+
+
+def loss(outcome: Outcome) -> Figure:
+    if not (steps := outcome.steps):
+        return Figure([], [])
+    size = ceil(len(steps) / _LOSS_POINTS)
+    spans = [steps[start : start + size] for start in range(0, len(steps), size)]
+    training = [Point(span[-1]["step"], fmean(step["loss"] for step in span)) for span in spans]
+    held_out = [Point(step["step"], step["validation_loss"]) for step in steps if "validation_loss" in step]
+    lines = [
+        Line("training" if size == 1 else f"training, mean of {size:,} steps", "student", training),
+        Line("validation", "reference-0", held_out),
+    ]
+    ticks = {at: f"{at:,.0f}" for at in round_ticks(max(5, len(steps))) if at < 0.9 * len(steps)}
+    ticks[len(steps)] = f"{len(steps):,}"
+    facts = {
+        "steps": f"{len(steps):,}",
+        "loss at the first and last step": f"{steps[0]['loss']:.3f} → {steps[-1]['loss']:.3f}",
+        "last validation loss": f"{held_out[-1].y:.3f}" if held_out else "none measured",
+        "tokens a second, mean of steps": f"{fmean(step['tokens_per_second'] for step in steps):,.0f}",
+        "peak memory, GB": f"{max(step['memory_gb'] for step in steps):.1f}",
+    }
+    return Figure([chart("Loss", "step", lines, ticks)], [{"training": k, "": v} for k, v in facts.items()])
+
+
+def teacher_yield(outcome: Outcome) -> Figure:
+    """How many of each sampling teacher's traces were valid and were kept, in equal bands of its temperatures."""
+    sampled: dict[str, list[tuple[float, str]]] = {}
+    reasons = ["kept"] * outcome.kept.num_rows, outcome.rejected["reason"].to_pylist()
+    for table, fates in zip((outcome.kept, outcome.rejected), reasons, strict=True):
+        columns = table["teacher"].to_pylist(), table["temperature"].to_pylist(), fates
+        for teacher, temperature, fate in zip(*columns, strict=True):
+            if temperature is not None:
+                sampled.setdefault(teacher, []).append((temperature, fate))
+    charts, rows = [], []
+    for teacher, traces in sorted(sampled.items()):
+        least, most = min(traces)[0], max(traces)[0]
+        width = (most - least) / _TEMPERATURE_BANDS
+        bands: dict[int, Counter[str]] = {}
+        for temperature, fate in traces:
+            band = min(int((temperature - least) / width), _TEMPERATURE_BANDS - 1) if width else 0
+            bands.setdefault(band, Counter())[fate] += 1
+        valid: list[Point] = []
+        kept: list[Point] = []
+        for band, counts in sorted(bands.items()):
+            start, total = least + band * width, counts.total()
+            row = {
+                "teacher": teacher,
+                "temperature": f"{start:.2f} to {start + width:.2f}" if width else f"{start:.2f}",
+                "traces": f"{total:,}",
+            }
+            for name, marks, wanted in (("valid", valid, _VALID), ("kept", kept, ["kept"])):
+                mean, low, high = (100 * share for share in proportion(sum(counts[w] for w in wanted), total))
+                marks.append(Point(start + width / 2, mean, low, high))
+                row[f"{name} %"] = f"{mean:.1f} ({low:.1f} to {high:.1f})"
+            rows.append(row | {"commonest fault": next((f for f, _ in counts.most_common() if f not in _VALID), "")})
+        ticks = {least + edge * width: f"{least + edge * width:.2f}" for edge in range(_TEMPERATURE_BANDS + 1)}
+        lines = [Line("valid", "reference-0", valid), Line("kept", "student", kept)]
+        charts.append(chart(f"{teacher}: % of traces", "temperature", lines, ticks, 100))
+    return Figure(charts, rows)

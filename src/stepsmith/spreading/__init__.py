@@ -1,1 +1,0 @@
-"""Work that is spread over a Ray cluster. Ray is imported only once there is some."""

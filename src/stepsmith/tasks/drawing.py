@@ -1,0 +1,44 @@
+"""Drawing a stream's candidates on a cluster. The driver still judges them in order, so the problems are the same."""
+
+from collections.abc import Callable, Generator, Iterable
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from stepsmith.distributed.bundles import Fetch, FileBundle, wrap
+from stepsmith.distributed.work import Spread, Work
+from stepsmith.records import Split
+from stepsmith.tasks.catalog import get_task, load_task
+from stepsmith.tasks.generation import Candidate, Stream
+from stepsmith.tasks.task import Task
+
+_DRAWS = 2048
+
+
+class _Draws(NamedTuple):
+    task: str
+    code: FileBundle | None
+    seed: int
+    level: int
+    split: Split
+    start: int
+
+
+def _drawer(fetch: Fetch) -> Callable[[_Draws], Iterable[Candidate | None]]:
+    @cache
+    def task(name: str, code: FileBundle | None) -> Task:
+        return load_task(fetch(code), name) if code else get_task(name)
+
+    return lambda job: list(Stream(task(job.task, job.code), job.seed, job.level, job.split).batch(job.start, _DRAWS))
+
+
+_GENERATION = Work("Generation", _drawer, ordered=True)
+
+
+def drawn_on(spread: Spread, code: Path | None, stream: Stream) -> Generator[Candidate | None]:
+    """The stream's candidates, without end. `code` is the user's file that its task comes from."""
+    bundle = wrap(code) if code else None
+    jobs = (_Draws(stream.task.name, bundle, stream.seed, stream.level, stream.split, n) for n in count(0, _DRAWS))
+    for _, candidates in spread.map(_GENERATION, jobs, lambda job: stream.batch(job.start, _DRAWS)):
+        yield from candidates

@@ -1,1 +1,0 @@
-"""Benchmarks and users' own files, as Problems."""

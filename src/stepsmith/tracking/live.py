@@ -1,0 +1,62 @@
+"""Watching a student train: a progress bar, and its history in MLflow as it grows."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+
+from tqdm import tqdm
+
+from stepsmith.tracking.settings import TrackingSettings
+from stepsmith.tracking.store import TrackingUnavailable, server_uri, student_labels, tracker
+from stepsmith.training.job import Steps, TrainingJob
+
+# How long a finished training waits for a server. Publishing fills in whatever was not sent.
+_PATIENCE_SECONDS = 10
+
+
+def _mirror(key: str, name: str, mlruns: Path, settings: TrackingSettings, queue: SimpleQueue[Steps | str]) -> None:
+    """Log steps until the queue gives the run's final status."""
+    try:
+        with tracker(mlruns, settings) as store:
+            run = store.find(training=key) or store.start(name, training=key)
+            if "stepsmith.published" in run.data.tags:
+                return
+            run_id = run.info.run_id
+            logged = store.last_step(run_id)
+            while not isinstance(steps := queue.get(), str):
+                store.log_steps(run_id, steps, after=logged)
+                logged = max(logged, *(step["step"] for step in steps))
+            store.client.set_terminated(run_id, steps)
+    except TrackingUnavailable as error:
+        tqdm.write(f"{error}. Training goes on.", file=sys.stderr)
+
+
+@contextmanager
+def live_view(job: TrainingJob, mlruns: Path, settings: TrackingSettings) -> Iterator[Callable[[Steps], None]]:
+    """A function to call with finished steps. MLflow has its own thread, so it never holds training up."""
+    queue: SimpleQueue[Steps | str] = SimpleQueue()
+    key = job.key()
+    name, _ = student_labels(mlruns.parent, job.student.model, key)
+    mirror = Thread(target=_mirror, args=(key, name, mlruns, settings, queue), daemon=True)
+    mirror.start()
+    status = "FAILED"
+    try:
+        with tqdm(desc="Training", total=len(job.steps()), unit="step") as progress:
+
+            def watch(steps: Steps) -> None:
+                if steps:
+                    queue.put(steps)
+                    last = steps[-1]
+                    note = f"loss {last['loss']:.3f}, {last['tokens_per_second']:,.0f} tokens/s"
+                    progress.set_postfix_str(note, refresh=False)
+                    progress.update(last["step"] - progress.n)
+
+            yield watch
+        status = "FINISHED"
+    finally:
+        queue.put(status)
+        # The embedded store always answers, and leaving it half created would spoil it.
+        mirror.join(_PATIENCE_SECONDS if server_uri() else None)
