@@ -76,9 +76,9 @@ def test_two_nodes_and_s3_give_the_laptops_rows_and_weights_by_params_alone(tmp_
         said = dvc(driver, "repro", "evaluate_student", wrapper=on_head).stdout
     print(said)
 
-    spread = re.findall(rf"(\w[\w /]*), in batches: (?:\d+ on {HEAD}, )?\d+ on {SECOND}", said)
+    distributed = re.findall(rf"(\w[\w /]*), in batches: (?:\d+ on {HEAD}, )?\d+ on {SECOND}", said)
     models = ["Scoring with models/student", "Sampling of models/student"]
-    assert spread == ["Generation", "Sampling of tiny", "Cleaning", *models]
+    assert distributed == ["Generation", "Sampling of tiny", "Cleaning", *models]
     (failure,) = re.findall(r"(.*) goes on in the driver alone.*", said)
     assert failure == "Generation"
     assert "names.txt" in said

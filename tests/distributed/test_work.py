@@ -1,4 +1,4 @@
-"""The driver's side of spread work, with workers in this process that finish the newest job first."""
+"""The driver's side of distributed work, with workers in this process that finish the newest job first."""
 
 import pickle
 import subprocess
@@ -12,7 +12,7 @@ import pytest
 from stepsmith.cleaning import clean
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.distributed.cluster import ClusterSettings
-from stepsmith.distributed.work import Fault, Spread, Work, spreading
+from stepsmith.distributed.work import Distributor, Fault, Work, distributing
 from stepsmith.errors import UserError
 from stepsmith.models.carrying import carry
 from stepsmith.models.inference.local.copies import ClusterModel, SamplingCopy
@@ -56,26 +56,26 @@ class Backwards:
 
 
 @pytest.fixture(params=[None, 0, 2], ids=["lasting", "never starting", "failing midway"])
-def spread(request, monkeypatch):
-    monkeypatch.setattr(Spread, "_start", lambda self, work: Backwards(work, request.param))
-    with spreading(CLUSTER) as spread:
-        yield spread
+def distributor(request, monkeypatch):
+    monkeypatch.setattr(Distributor, "_start", lambda self, work: Backwards(work, request.param))
+    with distributing(CLUSTER) as distributor:
+        yield distributor
 
 
-def test_every_job_is_done_once_and_in_order_if_asked_and_few_are_pulled_ahead(spread):
+def test_every_job_is_done_once_and_in_order_if_asked_and_few_are_pulled_ahead(distributor):
     jobs = count()
     doubling = Work("Doubling", lambda fetch: lambda n: 2 * n, ordered=True)
-    assert list(islice(spread.map(doubling, jobs, lambda n: 2 * n), 10)) == [(n, 2 * n) for n in range(10)]
+    assert list(islice(distributor.map(doubling, jobs, lambda n: 2 * n), 10)) == [(n, 2 * n) for n in range(10)]
     assert next(jobs) <= 10 + Backwards.room
 
 
-def test_spread_generation_gives_the_same_problems(spread, monkeypatch):
+def test_distributed_generation_gives_the_same_problems(distributor, monkeypatch):
     monkeypatch.setattr("stepsmith.tasks.drawing._DRAWS", 64)
     settings = TaskSettings(train=300, validation=3, offset={"train": 5})
-    assert collect("probe-arith", settings, 1, spread) == collect("probe-arith", settings, 1)
+    assert collect("probe-arith", settings, 1, distributor) == collect("probe-arith", settings, 1)
 
 
-def test_spread_cleaning_finds_duplicates_and_fills_caps_as_one_process_does(spread, monkeypatch):
+def test_distributed_cleaning_finds_duplicates_and_fills_caps_as_one_process_does(distributor, monkeypatch):
     monkeypatch.setattr(clean, "_BATCH_TRACES", 7)
     problems = list(generate(get_task("probe-arith"), 12, level=3))
     # A problem's traces lie far apart, as different teachers' do.
@@ -84,7 +84,9 @@ def test_spread_cleaning_finds_duplicates_and_fills_caps_as_one_process_does(spr
     given = to_table(Trace, traces), problems, problems[5:6], CleaningSettings(max_per_task=8)
     shared = {"row_tokens": lambda _, texts: list(map(len, texts)), "max_tokens": 9999, "graders": {}}
     kept, rejected = clean.clean_traces(
-        *given, **shared, share_out=lambda batches, judge: spread.map(Work("Cleaning", lambda _: judge), batches, judge)
+        *given,
+        **shared,
+        share_out=lambda batches, judge: distributor.map(Work("Cleaning", lambda _: judge), batches, judge),
     )
     assert (kept, rejected) == clean.clean_traces(*given, **shared)
     assert {"duplicate", "contaminated", "task_cap"} < set(rejected["reason"].to_pylist())
@@ -100,8 +102,8 @@ def drawn(settings):
     return dict(LocalModel(settings).sample(Backlog(REQUESTS).pull))
 
 
-def test_copies_answer_follow_ups_with_the_laptops_samples_under_its_identity(spread, settings, drawn):
-    model, backlog, found = ClusterModel(settings, spread), Backlog(REQUESTS[::2]), []
+def test_copies_answer_follow_ups_with_the_laptops_samples_under_its_identity(distributor, settings, drawn):
+    model, backlog, found = ClusterModel(settings, distributor), Backlog(REQUESTS[::2]), []
     for request, completion in model.sample(backlog.pull):
         found.append((request, completion))
         if request.sample == 0:
@@ -145,4 +147,4 @@ def test_the_plan_says_where_each_stage_runs(folder, cli):  # noqa: F811
     assert on_the_cluster(address=CLUSTER.address) == models
     assert on_the_cluster(min_rows=29) == ["generate", *models]
     assert on_the_cluster(min_rows=24) == ["generate", "clean", *models]
-    assert on_the_cluster(spread=False) == ["train"]
+    assert on_the_cluster(distribute=False) == ["train"]

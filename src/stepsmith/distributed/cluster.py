@@ -15,7 +15,7 @@ from typing import Any
 from unittest.mock import patch
 
 import psutil
-from pydantic import NonNegativeFloat, NonNegativeInt
+from pydantic import NonNegativeFloat, NonNegativeInt, model_validator
 
 import stepsmith
 from stepsmith.environment import DEFAULTS
@@ -34,14 +34,23 @@ class ClusterSettings(Section):
     """The time between checkpoints."""
     restarts: NonNegativeInt = 2
     """How many times work resumes by itself after a worker dies."""
-    spread: bool = True
+    distribute: bool = True
     """Whether generation, cleaning, sampling and scoring use the cluster too. Training always does."""
     min_rows: NonNegativeInt = 50_000
     """Fewer problems than this are generated, and fewer traces cleaned, sooner than workers would start."""
 
-    def spreads(self, rows: int | None = None) -> bool:
+    @model_validator(mode="before")
+    @classmethod
+    def _read_the_earlier_name(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or "spread" not in given:
+            return given
+        if "distribute" in given:
+            raise ValueError("`spread` is an earlier name of `distribute`; give only `distribute`")
+        return {"distribute" if key == "spread" else key: value for key, value in given.items()}
+
+    def distributes(self, rows: int | None = None) -> bool:
         """Whether work on so many rows goes to the cluster. A model's work, with no count, always does."""
-        return bool(self.address) and self.spread and (rows is None or rows >= self.min_rows)
+        return bool(self.address) and self.distribute and (rows is None or rows >= self.min_rows)
 
 
 _CONNECT_SECONDS = 20

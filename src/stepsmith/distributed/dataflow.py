@@ -1,4 +1,4 @@
-"""Ray Data's side of spread work: one streaming dataset, whose rows are jobs that the driver adds as it goes.
+"""Ray Data's side of distributed work: one streaming dataset, whose rows are jobs that the driver adds as it goes.
 
 A dataset for each round of jobs would load a model anew every round, so this one stays open and is fed by a queue.
 """

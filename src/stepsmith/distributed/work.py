@@ -40,7 +40,7 @@ class Stranded(Exception):
         self.jobs = jobs
 
 
-class Spread:
+class Distributor:
     """A cluster's workers, doing one kind of work at a time. The cluster is joined for the first job."""
 
     def __init__(self, settings: ClusterSettings, session_end: ExitStack) -> None:
@@ -117,14 +117,14 @@ class Spread:
 
 
 @contextmanager
-def spreading(settings: ClusterSettings, rows: int | None = None) -> Iterator[Spread | None]:
+def distributing(settings: ClusterSettings, rows: int | None = None) -> Iterator[Distributor | None]:
     """The cluster's workers, or None if this work stays on the driver. `rows` is None for a model's work."""
-    if not settings.spreads(rows):
+    if not settings.distributes(rows):
         yield None
         return
     with ExitStack() as session_end:
-        spread = Spread(settings, session_end)
+        distributor = Distributor(settings, session_end)
         try:
-            yield spread
+            yield distributor
         finally:
-            spread.release()
+            distributor.release()

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from stepsmith.cleaning.clean import Batch, BatchJudge, Judged, clean_traces
 from stepsmith.cleaning.contamination import HeldOut
 from stepsmith.distributed.bundles import Fetch, wrap
-from stepsmith.distributed.work import Work, spreading
+from stepsmith.distributed.work import Work, distributing
 from stepsmith.models.carrying import carry
 from stepsmith.models.settings import PromptedModel
 from stepsmith.pipeline.fitting import LONGEST_MEASURED, Fit, token_limit
@@ -39,7 +39,7 @@ def run(workspace: Workspace) -> None:
     thinks = inputs.reasoning and traces["reasoning"].null_count < traces.num_rows and not inputs.student.endpoint
     fit = Fit.switched(inputs.student, thinks)
     student = fit.student(inputs.student)
-    with spreading(Runtime.read(workspace).cluster, traces.num_rows) as spread:
+    with distributing(Runtime.read(workspace).cluster, traces.num_rows) as distributor:
         kept, rejected = clean_traces(
             traces,
             train,
@@ -48,7 +48,7 @@ def run(workspace: Workspace) -> None:
             row_tokens=row_counter(student, inputs.reasoning),
             max_tokens=inputs.max_tokens,
             graders=open_graders(inputs.graders),
-            share_out=partial(spread.map, _cleaning(inputs, student, held_out)) if spread else None,
+            share_out=partial(distributor.map, _cleaning(inputs, student, held_out)) if distributor else None,
         )
     if kept.num_rows and not student.endpoint:
         longest = to_records(Trace, kept.take(pc.top_k_unstable(kept["row_tokens"], LONGEST_MEASURED)))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from stepsmith.cleaning.contamination import screen
-from stepsmith.distributed.work import Spread, spreading
+from stepsmith.distributed.work import Distributor, distributing
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
 from stepsmith.importing.faults import SetAside, as_table
@@ -66,9 +66,9 @@ class Gathered:
     set_aside: list[SetAside]
 
 
-def gather(inputs: GenerateInputs, cache: ResponseCache, spread: Spread | None = None) -> Gathered:
+def gather(inputs: GenerateInputs, cache: ResponseCache, distributor: Distributor | None = None) -> Gathered:
     """Every task's problems, decontaminated before any teacher is paid."""
-    collected = {name: collect(name, task, inputs.seed, spread) for name, task in inputs.tasks.items()}
+    collected = {name: collect(name, task, inputs.seed, distributor) for name, task in inputs.tasks.items()}
     splits = {split: [p for found in collected.values() for p in found.splits[split]] for split in SPLITS}
     set_aside = [row for found in collected.values() for row in found.set_aside]
     scored = [name for name, task in inputs.tasks.items() if task.wants("test")]
@@ -101,9 +101,9 @@ def run(workspace: Workspace) -> None:
     inputs = GenerateInputs.read(workspace)
     with (
         closing(ResponseCache(workspace.responses)) as cache,
-        spreading(Runtime.read(workspace).cluster, problems_to_generate(inputs.tasks)) as spread,
+        distributing(Runtime.read(workspace).cluster, problems_to_generate(inputs.tasks)) as distributor,
     ):
-        found = gather(inputs, cache, spread)
+        found = gather(inputs, cache, distributor)
         keep_responses(workspace, "generate", cache)
     for split, problems in found.splits.items():
         write_records(workspace.problems(split), Problem, problems)

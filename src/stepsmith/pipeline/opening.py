@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from stepsmith.answers.verifiers import Grader
-from stepsmith.distributed.work import spreading
+from stepsmith.distributed.work import distributing
 from stepsmith.importing.plugins import load_grader
 from stepsmith.models.inference.serving import Services
 from stepsmith.models.rendering import Renderer, conversation
@@ -24,8 +24,8 @@ def open_graders(paths: Mapping[str, Path]) -> dict[str, Grader]:
 @contextmanager
 def open_services(workspace: Workspace) -> Iterator[Services]:
     runtime = Runtime.read(workspace)
-    with spreading(runtime.cluster) as spread:
-        yield (services := Services(workspace.responses, workspace.ledger, runtime.endpoints, runtime.run, spread))
+    with distributing(runtime.cluster) as distributor:
+        yield (services := Services(workspace.responses, workspace.ledger, runtime.endpoints, runtime.run, distributor))
     services.editions.finish()
 
 

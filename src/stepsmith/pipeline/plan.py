@@ -34,7 +34,7 @@ _HERE, _CLUSTER = "this machine", "the cluster"
 
 
 def _runs_on(model: ModelSettings, params: Params) -> str:
-    return model.endpoint or (_CLUSTER if params.cluster.spreads() else _HERE)
+    return model.endpoint or (_CLUSTER if params.cluster.distributes() else _HERE)
 
 
 def _places(params: Params, references: ReferenceInputs, traces: int) -> Rows:
@@ -42,9 +42,9 @@ def _places(params: Params, references: ReferenceInputs, traces: int) -> Rows:
     cluster = params.cluster
 
     def by_size(rows: int, what: str) -> tuple[str, str]:
-        if not cluster.spreads():
+        if not cluster.distributes():
             return _HERE, ""
-        if cluster.spreads(rows):
+        if cluster.distributes(rows):
             return _CLUSTER, f"a worker for each CPU; {what}"
         return _HERE, f"{what}, fewer than cluster.min_rows"
 

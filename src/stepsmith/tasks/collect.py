@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from stepsmith.distributed.cores import workers_for
-from stepsmith.distributed.work import Spread
+from stepsmith.distributed.work import Distributor
 from stepsmith.errors import UserError
 from stepsmith.importing.faults import SetAside
 from stepsmith.importing.graders import grader_of
@@ -39,9 +39,10 @@ def problems_to_generate(tasks: Mapping[str, TaskSettings]) -> int:
     return total
 
 
-def collect(name: str, settings: TaskSettings, seed: int, spread: Spread | None = None) -> Collected:
+def collect(name: str, settings: TaskSettings, seed: int, distributor: Distributor | None = None) -> Collected:
     try:
-        collected = _generated(name, settings, seed, spread) if settings.is_generated(name) else _loaded(name, settings)
+        generated = settings.is_generated(name)
+        collected = _generated(name, settings, seed, distributor) if generated else _loaded(name, settings)
     except UserError as error:
         raise type(error)(f"tasks.{name}: {error}") from error
     if "likelihood" in settings.methods(name) and any(p.kind != "choice" for p in collected.held_out):
@@ -49,12 +50,12 @@ def collect(name: str, settings: TaskSettings, seed: int, spread: Spread | None 
     return collected
 
 
-def _generated(name: str, settings: TaskSettings, seed: int, spread: Spread | None) -> Collected:
+def _generated(name: str, settings: TaskSettings, seed: int, distributor: Distributor | None) -> Collected:
     task = load_task(settings.code, name) if settings.code else get_task(settings.generator or name)
-    drawer = partial(drawn_on, spread, settings.code) if spread else None
+    drawer = partial(drawn_on, distributor, settings.code) if distributor else None
 
     def draw(split: Split, level: int, count: int, offset: int) -> list[Problem]:
-        workers = 1 if spread else workers_for(offset + count, users_code=bool(settings.code))
+        workers = 1 if distributor else workers_for(offset + count, users_code=bool(settings.code))
         stream = generate(
             task, count, seed=seed, split=split, level=level, offset=offset, workers=workers, drawer=drawer
         )

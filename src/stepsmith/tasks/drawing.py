@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stepsmith.distributed.bundles import Fetch, FileBundle, wrap
-from stepsmith.distributed.work import Spread, Work
+from stepsmith.distributed.work import Distributor, Work
 from stepsmith.records import Split
 from stepsmith.tasks.catalog import get_task, load_task
 from stepsmith.tasks.generation import Candidate, Stream
@@ -36,9 +36,9 @@ def _drawer(fetch: Fetch) -> Callable[[_Draws], Iterable[Candidate | None]]:
 _GENERATION = Work("Generation", _drawer, ordered=True)
 
 
-def drawn_on(spread: Spread, code: Path | None, stream: Stream) -> Generator[Candidate | None]:
+def drawn_on(distributor: Distributor, code: Path | None, stream: Stream) -> Generator[Candidate | None]:
     """The stream's candidates, without end. `code` is the user's file that its task comes from."""
     bundle = wrap(code) if code else None
     jobs = (_Draws(stream.task.name, bundle, stream.seed, stream.level, stream.split, n) for n in count(0, _DRAWS))
-    for _, candidates in spread.map(_GENERATION, jobs, lambda job: stream.batch(job.start, _DRAWS)):
+    for _, candidates in distributor.map(_GENERATION, jobs, lambda job: stream.batch(job.start, _DRAWS)):
         yield from candidates

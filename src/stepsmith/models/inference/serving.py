@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stepsmith.distributed.work import Spread
+from stepsmith.distributed.work import Distributor
 from stepsmith.errors import UserError
 from stepsmith.models.inference.cache import CachedSampler, ResponseCache
 from stepsmith.models.inference.endpoints.editions import Editions
@@ -31,12 +31,12 @@ class Services:
         ledger: Path,
         endpoints: Mapping[str, EndpointSettings],
         run: str,
-        spread: Spread | None = None,
+        distributor: Distributor | None = None,
     ) -> None:
         self.cache = ResponseCache(responses)
         self.purchases = Purchases(ledger.with_name("purchases.sqlite"), self.cache, endpoints)
         self.editions = Editions(self.cache)
-        self._ledger_path, self._endpoints, self._run, self._spread = ledger, endpoints, run, spread
+        self._ledger_path, self._endpoints, self._run, self._distributor = ledger, endpoints, run, distributor
         self._local: tuple[ModelSettings, LocalModel] | None = None
 
     @cached_property
@@ -45,21 +45,20 @@ class Services:
 
     def local(self, settings: ModelSettings) -> LocalModel:
         """The model in this process, or its copies on a cluster. Only the latest one is kept in memory."""
-        from stepsmith.models.inference.local.copies import ClusterModel
-        from stepsmith.models.inference.local.model import LocalModel
+        from stepsmith.models.inference.local.copies import open_local
 
         if self._local and self._local[0] != settings:
             self._local = None
             gc.collect()  # A model refers to itself, and would otherwise hold its weights while the next one loads.
         if self._local is None:
-            self._local = settings, ClusterModel(settings, self._spread) if self._spread else LocalModel(settings)
+            self._local = settings, open_local(settings, self._distributor)
         return self._local[1]
 
     def remote(self, settings: ModelSettings) -> EndpointSampler:
         from stepsmith.models.inference.endpoints.sampler import EndpointSampler
 
-        if self._spread:
-            self._spread.release()  # An endpoint may take hours, and needs none of the cluster.
+        if self._distributor:
+            self._distributor.release()  # An endpoint may take hours, and needs none of the cluster.
         name = str(settings.endpoint)
         return EndpointSampler(settings.model, name, self._endpoints[name], self._ledger, settings.extra_body)
 

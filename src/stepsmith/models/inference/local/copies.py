@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from stepsmith.distributed.bundles import Fetch
-from stepsmith.distributed.work import Spread, Stranded, Work
+from stepsmith.distributed.work import Distributor, Stranded, Work
 from stepsmith.models.carrying import Carried, carry
 from stepsmith.models.inference.local.model import LocalModel
 from stepsmith.models.inference.sampling import Completion, Pull, Request
@@ -66,9 +66,9 @@ def _scoring_copy(carried: Carried[ModelSettings], fetch: Fetch) -> Callable[[An
 class ClusterModel(LocalModel):
     """Has the identity of the same model in this process, so both share their cached responses."""
 
-    def __init__(self, settings: ModelSettings, spread: Spread) -> None:
+    def __init__(self, settings: ModelSettings, distributor: Distributor) -> None:
         super().__init__(settings)
-        self._spread = spread
+        self._distributor = distributor
         self._group = max(1, settings.batch_size // _GROUPS)
 
     @cached_property
@@ -89,13 +89,13 @@ class ClusterModel(LocalModel):
         self, function: Callable[[LocalModel, Batch], Result], batches: Iterable[Batch]
     ) -> Iterator[tuple[Batch, Result]]:
         jobs = ((function, batch) for batch in batches)
-        for (_, batch), result in self._spread.map(self._scoring, jobs, partial(_call, self)):
+        for (_, batch), result in self._distributor.map(self._scoring, jobs, partial(_call, self)):
             yield batch, result
 
     def sample(self, pull: Pull, show: Callable[[str], None] | None = None) -> Iterator[tuple[Request, Completion]]:
         left: deque[Request] = deque()
         if not show:
-            groups = self._spread.run(self._sampling, lambda: list(islice(iter(pull, None), self._group)) or None)
+            groups = self._distributor.run(self._sampling, lambda: list(islice(iter(pull, None), self._group)) or None)
             try:
                 for requests, completions in groups:
                     for request, completion in zip(requests, completions, strict=True):
@@ -105,3 +105,7 @@ class ClusterModel(LocalModel):
             except Stranded as stranded:
                 left.extend(request for requests in stranded.jobs for request in requests)
         yield from super().sample(lambda: left.popleft() if left else pull(), show)
+
+
+def open_local(settings: ModelSettings, distributor: Distributor | None) -> LocalModel:
+    return ClusterModel(settings, distributor) if distributor else LocalModel(settings)
