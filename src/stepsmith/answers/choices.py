@@ -153,6 +153,11 @@ def normal(answer: str, choices: Sequence[Choice]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
+def offered(sentence: str, choices: Sequence[Choice]) -> set[str]:
+    """The labels of the options that `sentence` names, short of its reasons, and does not deny."""
+    return {mention.label for mention in _upheld(_REASON.split(_spaced(sentence))[0], choices)}
+
+
 def _or_letters(choices: Sequence[Choice]) -> Sequence[Choice]:
     """Rows that come without their options are taken to be lettered."""
     return choices or _LETTERS

@@ -40,14 +40,24 @@ def read(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
 def read_unmarked(text: str, choices: Sequence[Choice] = ()) -> Reading | None:
     """The last block of rows."""
     lines = text.split("\n")
-    inline = [line[words.end() :] if (words := _INTRODUCTION.match(line)) else line for line in lines]
-    is_row = [not _FENCE.fullmatch(line.strip()) and _looks_drawn(line) for line in inline]
+    inline, is_row = _drawn(lines)
     if not any(is_row):
         return read(text) if len(text.split()) == len(text.strip().split("\n")) else None
     last = first = len(lines) - 1 - is_row[::-1].index(True)
     while first and is_row[first - 1] and inline[first] == lines[first] and inline[first - 1] == lines[first - 1]:
         first -= 1
     return read("\n".join(inline[first : last + 1]))
+
+
+def count_rows(text: str) -> int:
+    """How many of its lines are drawn as rows, of however many grids."""
+    return sum(_drawn(text.split("\n"))[1])
+
+
+def _drawn(lines: list[str]) -> tuple[list[str], list[bool]]:
+    """The lines without any words that introduce a row, and which of them are rows."""
+    inline = [line[words.end() :] if (words := _INTRODUCTION.match(line)) else line for line in lines]
+    return inline, [not _FENCE.fullmatch(line.strip()) and _looks_drawn(line) for line in inline]
 
 
 def normal(answer: str, choices: Sequence[Choice] = ()) -> str | None:

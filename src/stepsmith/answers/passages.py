@@ -20,8 +20,7 @@ def whole_answer(response: str) -> str | None:
     """What the response marks as its answer, or else its last code block, or else all of its reply."""
     text = own_turn(response)
     blocks = list(_FENCE.finditer(text))
-    # Within code, `answer = 3` marks nothing.
-    masked = _FENCE.sub(lambda block: "\0" * len(block[0]) if "<answer>" not in block[0] else block[0], text)
+    masked = _without_code(text)
     held: Statement | None = None
     end = seen = 0
     for statement in find_statements(masked, "json"):
@@ -49,6 +48,23 @@ def several_lines(response: str) -> str | None:
     if answer is None or answer == (text := own_turn(response)):
         return answer if answer and CODE.match(answer) else None
     return answer if "```" in text or ("\n" in answer and not _BULLETS.match(answer)) else None
+
+
+def final_answers(response: str) -> set[str]:
+    """Everything that the response boxes or marks as final, whole and without its spacing."""
+    text = own_turn(response)
+    masked = _without_code(text)
+    passages = (
+        _passage(text[statement.begin : statement.begin + len(statement.text)], statement.enclosed)
+        for statement in find_statements(masked, "json")
+        if (statement.final or statement.enclosed) and _is_marked(masked, statement, has_code=False)
+    )
+    return {"".join(passage.split()).removesuffix(".") for passage in passages if passage}
+
+
+def _without_code(text: str) -> str:
+    """Within code, `answer = 3` marks nothing."""
+    return _FENCE.sub(lambda block: "\0" * len(block[0]) if "<answer>" not in block[0] else block[0], text)
 
 
 def _is_marked(text: str, statement: Statement, has_code: bool) -> bool:
