@@ -22,7 +22,7 @@ def seconds_for(templates: list[str], count: int) -> float:
     problems = [Problem(str(n), "task", "train", 1, q, "1", "number", str(n)) for n, q in enumerate(questions)]
     train, test = problems[count // 5 :], problems[: count // 5]
     start = time.process_time()
-    dropped, _ = screen(train, test, {"test": test}, {"task"})
+    dropped, _ = screen(train, test, {"task"})
     seconds = time.process_time() - start
     print(f"{count:,} rows: {seconds:.2f} s of CPU time, {len(dropped):,} dropped")
     return seconds

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from stepsmith.errors import UserError
+from stepsmith.errors import UserError, require_known_format
 from stepsmith.records import Choice, Message, Problem, Response, Trace
 
 FORMAT_VERSION = 1
@@ -118,8 +118,7 @@ def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
     try:
         with pq.ParquetFile(path) as file:
             version = int((file.schema_arrow.metadata or {}).get(_VERSION_KEY, FORMAT_VERSION))
-            if version > FORMAT_VERSION:
-                raise UserError(f"{path} has format {version}, from a newer Stepsmith; upgrade to read it")
+            require_known_format(path, version, FORMAT_VERSION)
             return file.read(columns)
     except (FileNotFoundError, pa.ArrowInvalid) as error:
         raise UserError(f"{path}: {error}") from error
@@ -155,3 +154,11 @@ def write_records[Record: (Problem, Trace, Response)](
 
 def read_records[Record: (Problem, Trace, Response)](path: Path, kind: type[Record]) -> list[Record]:
     return to_records(kind, read_table(path))
+
+
+def stated_problems(traces: pa.Table) -> list[Problem]:
+    """The problem of each cleaned trace, as the trace's own row states it. Equal ones are one object."""
+    stated = traces.rename_columns({"problem_id": "id"}).append_column("split", pa.repeat("train", traces.num_rows))
+    shared: dict[Problem, Problem] = {}
+    batches = (stated.slice(start, _BATCH_ROWS) for start in range(0, stated.num_rows, _BATCH_ROWS))
+    return [shared.setdefault(problem, problem) for batch in batches for problem in to_records(Problem, batch)]

@@ -1,5 +1,6 @@
 """Where everything lives in a workspace, and laying out a new one."""
 
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -69,6 +71,20 @@ LAYOUT_FILE = Path("stages/LAYOUT")
 """Holds a number that rises whenever a release changes what is laid out. The first layout has no such file."""
 
 
+RUN_FILE = "run.json"
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """How a run with overrides was made from its parent."""
+
+    name: str
+    overrides: dict[str, Any]
+    commit: str | None = None
+    version: str | None = None
+    """Stepsmith's."""
+
+
 @dataclass(frozen=True)
 class Workspace:
     """Paths that dvc.yaml names too, and the stores that lie outside DVC's outputs."""
@@ -83,8 +99,13 @@ class Workspace:
         return self.root / "resolved" / f"{stage}.json"
 
     def problems(self, name: str) -> Path:
-        """`name` is a split, `examples` or `contaminated`."""
+        """`name` is a split, `examples`, `contaminated` or `set_aside`."""
         return self.root / "data/problems" / f"{name}.parquet"
+
+    @property
+    def templated(self) -> Path:
+        """The ids of the held-out problems that share their wording with others of their source."""
+        return self.root / "data/problems/templated.json"
 
     def probes(self, name: str) -> Path:
         return self.root / "data/probes" / f"{name}.parquet"
@@ -139,10 +160,16 @@ class Workspace:
         return self.root / "mlruns"
 
     @property
+    def derivation(self) -> Derivation | None:
+        """None unless this is a run with overrides."""
+        record = self.root / RUN_FILE
+        return Derivation(**json.loads(record.read_bytes())) if record.is_file() else None
+
+    @property
     def parent(self) -> Path:
         """The folder of the workspace that this one was made from, by overrides or by `dvc exp run`; else its own."""
         root = self.root.resolve()
-        if root.parent.name == "runs" and (root / "run.json").is_file():
+        if root.parent.name == "runs" and (root / RUN_FILE).is_file():
             return root.parents[1]
         temporary = next((path for path in root.parents if path.parts[-3:] == (".dvc", "tmp", "exps")), None)
         return temporary.parents[2] if temporary else self.root
@@ -187,8 +214,8 @@ def is_outdated(root: Path) -> bool:
 
 def remember_python(root: Path) -> None:
     """For stages/python."""
-    (root / ".cache").mkdir(exist_ok=True)
-    (root / ".cache/python").write_text(sys.executable, encoding="utf-8")
+    (cache := Workspace(root).cache).mkdir(exist_ok=True)
+    (cache / "python").write_text(sys.executable, encoding="utf-8")
 
 
 def recipes() -> list[str]:

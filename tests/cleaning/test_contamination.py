@@ -5,11 +5,15 @@ from random import Random
 import pytest
 
 from bench._disguises import DISGUISES, INSTRUCTIONS
-from stepsmith.cleaning.contamination import HeldOut, find_contaminated
+from stepsmith.cleaning.contamination import HeldOut, screen
 from stepsmith.importing.loading import load_file
 from stepsmith.records import Choice, Message, Problem
 from stepsmith.tasks.catalog import get_task
 from stepsmith.tasks.generation import generate
+
+
+def find_contaminated(problems, held_out):
+    return screen(problems, held_out)[0]
 
 
 def problem(name, question, *options):

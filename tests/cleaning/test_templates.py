@@ -9,7 +9,7 @@ import pytest
 from stepsmith.cleaning.clean import clean_traces
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.gates.leakage import leakage_gates
-from stepsmith.gates.rows import read_rows
+from stepsmith.gates.rows import Rows
 from stepsmith.models.inference.cache import ResponseCache
 from stepsmith.pipeline.generate import gather
 from stepsmith.pipeline.inputs import GenerateInputs
@@ -28,9 +28,11 @@ def assert_later_stages_agree(found):
     train, held_out = found.splits["train"], found.splits["validation"] + found.splits["test"]
     traces = [Trace(p.id, "lm", "reference", 0, None, f"{p.question}\n#### {p.answer}") for p in train]
     options = {"row_tokens": lambda _, texts: list(map(len, texts)), "max_tokens": 1000, "graders": {}}
-    kept, _ = clean_traces(to_table(Trace, traces), train, held_out, CleaningSettings(), **options)
+    kept, _ = clean_traces(
+        to_table(Trace, traces), train, held_out, CleaningSettings(), templated=found.templated, **options
+    )
     assert kept.num_rows == len(train)
-    gates = leakage_gates(read_rows(kept, train), held_out, found.examples, {})
+    gates = leakage_gates(Rows.of(kept, train), held_out, found.examples, {}, found.templated)
     assert not [gate.name for gate in gates if gate.enforced and any(gate.values)]
 
 
@@ -38,6 +40,8 @@ def assert_later_stages_agree(found):
 def test_rows_of_fifty_templates_train(tmp_path, public_data, scored):
     found = gathered(tmp_path, public_data / "layouts/fifty_templates.jsonl", group="question", **scored)
     assert (len(found.splits["train"]), found.contaminated) == (1595, {})
+    assert found.templated
+    assert not [problem for problem in found.splits["test"] if "stepsmith" in problem.meta]
     assert_later_stages_agree(found)
 
 

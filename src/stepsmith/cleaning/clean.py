@@ -1,7 +1,7 @@
 """Sorting traces into the kept and the rejected, each of those with its reason."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
@@ -12,7 +12,7 @@ from stepsmith.answers.grading import Grader
 from stepsmith.cleaning.balance import grouped, varied, varied_across
 from stepsmith.cleaning.contamination import HeldOut
 from stepsmith.cleaning.duplicates import find_duplicates
-from stepsmith.cleaning.filters import FILTERS, Attempt, each_trace
+from stepsmith.cleaning.filters import Attempt, each_trace, first_fault
 from stepsmith.cleaning.lengths import RowTokens, count_tokens
 from stepsmith.cleaning.settings import CleaningSettings, Reason
 from stepsmith.errors import UserError
@@ -86,11 +86,13 @@ def clean_traces(
     row_tokens: RowTokens,
     max_tokens: int,
     graders: Mapping[str, Grader],
+    templated: Container[str] = (),
     share_out: Callable[[Iterable[Batch], BatchJudge], Iterable[tuple[Batch, Judged]]] | None = None,
 ) -> tuple[pa.Table, pa.Table]:
     """The kept and the rejected traces, in their order, each with its problem's columns.
 
-    `share_out` has batches judged elsewhere, in any order, as the judge that it is given would.
+    `templated` is as for `HeldOut`. `share_out` has batches judged elsewhere, in any order, as the judge that it is
+    given would.
     """
     records = to_records(Trace, traces)
     place_of = {problem.id: place for place, problem in enumerate(problems)}
@@ -99,7 +101,7 @@ def clean_traces(
             raise UserError(f"teacher {trace.teacher} has a trace of an unknown problem, {trace.problem_id}")
     places = [place_of[trace.problem_id] for trace in records]
     own = [problems[place] for place in places]
-    judge_batch = BatchJudge(HeldOut(held_out), settings, row_tokens, max_tokens, graders)
+    judge_batch = BatchJudge(HeldOut(held_out, templated=templated), settings, row_tokens, max_tokens, graders)
     if share_out:
         rejections: dict[int, Rejection] = {}
         lengths = [0] * len(records)
@@ -193,20 +195,16 @@ def _faults(
     graders: Mapping[str, Grader],
 ) -> dict[int, Rejection]:
     """Each trace that is unfit whatever the others are, with its first fault."""
-    filters = [(reason, check) for reason, check in FILTERS.items() if reason not in settings.skip]
     matches: dict[Problem, str | None] = {}
 
     def fault(trace: Trace, problem: Problem) -> Rejection | None:
         if problem not in matches:
             matches[problem] = held_out.match(problem)
-        text = trace.whole
-        if trace.finish_reason != "refused" and (match := matches[problem] or held_out.quoted(text, problem)):
+        attempt = Attempt.of(trace, problem, settings, graders)
+        if trace.finish_reason != "refused" and (match := matches[problem] or held_out.quoted(attempt.text, problem)):
             return Rejection("contaminated", f"repeats {match}")
-        attempt = Attempt(problem, text, trace.style, trace.finish_reason, settings, graders)
-        for reason, check in filters:
-            if (detail := check(attempt)) is not None:
-                return Rejection(reason, detail[:_DETAIL_CHARACTERS])
-        return None
+        found = first_fault(attempt)
+        return Rejection(found[0], found[1][:_DETAIL_CHARACTERS]) if found else None
 
     return {row: found for row, found in enumerate(each_trace("clean", fault, traces, problems, graders)) if found}
 

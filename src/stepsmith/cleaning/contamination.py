@@ -1,19 +1,19 @@
 """Finding validation and test problems among training problems, however they are dressed.
 
-Only the held-out problems are indexed, so a verdict does not depend on the other training problems.
+Only the held-out problems are indexed, so a match does not depend on the other training problems.
 """
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
 
 from stepsmith.cleaning.balance import grouped
-from stepsmith.cleaning.questions import Question, Wording, marked, wordings
+from stepsmith.cleaning.questions import Question, Wording, wordings
 from stepsmith.cleaning.wording import Phrase, formula_phrases, numbers, phrases, sentences, spaced, tokens, words
-from stepsmith.records import Problem, Split
+from stepsmith.records import Problem
 
 # A text that holds this share of a question's word pairs is compared with it.
 _SHARE = 0.55
@@ -34,15 +34,19 @@ _RARE_HITS = 3
 class HeldOut:
     """An index of validation and test problems. Each method gives the id of a match, or None.
 
-    `relatives` are training problems that show which of their task's wording is a template.
+    `relatives` are training problems that show which of their task's wording is a template. `templated` has the ids
+    that `screen` found to share their wording, when it saw all of their set.
     """
 
-    def __init__(self, problems: Sequence[Problem], relatives: Sequence[Problem] = ()) -> None:
+    def __init__(
+        self, problems: Sequence[Problem], relatives: Sequence[Problem] = (), templated: Container[str] = ()
+    ) -> None:
         self._problems = sorted(problems, key=lambda problem: problem.id)
-        self._relatives = relatives
+        self._relatives, self._templated = relatives, templated
 
-    def __reduce__(self) -> tuple[type, tuple[Sequence[Problem], ...]]:
-        return HeldOut, (self._problems, self._relatives)  # An index is built faster than it is copied.
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        # An index is built faster than it is copied.
+        return HeldOut, (self._problems, self._relatives, self._templated)
 
     def match(self, problem: Problem) -> str | None:
         return self.same_fingerprint(problem) or self.same_text(problem) or self.near(problem)
@@ -152,7 +156,8 @@ class HeldOut:
         found: list[Wording] = []
         for places in grouped(range(len(problems)), lambda place: problems[place].task):
             task = [problems[place] for place in places]
-            found += wordings(task, [problem for problem in self._relatives if problem.task == task[0].task])
+            relatives = [problem for problem in self._relatives if problem.task == task[0].task]
+            found += wordings(task, relatives, self._templated)
         return found
 
     @cached_property
@@ -296,22 +301,14 @@ def _together(held: Wording, said: list[str]) -> bool:
     return any(len(held.pairs.intersection(passage)) >= _QUOTE_SHARE * len(held.pairs) for passage in passages)
 
 
-def find_contaminated(problems: Sequence[Problem], held_out: Sequence[Problem]) -> dict[str, str]:
-    """The id of each problem that repeats a held-out one, with that one's id."""
-    return screen(problems, held_out, {})[0]
-
-
 def screen(
-    problems: Sequence[Problem],
-    held_out: Sequence[Problem],
-    splits: Mapping[Split, list[Problem]],
-    grouped_tasks: Container[str] = (),
-) -> tuple[dict[str, str], dict[Split, list[Problem]]]:
-    """`find_contaminated`, and `splits` marked so that later stages, which see only those, find no more than this.
+    problems: Sequence[Problem], held_out: Sequence[Problem], grouped_tasks: Container[str] = ()
+) -> tuple[dict[str, str], set[str]]:
+    """The id of each problem that repeats a held-out one, with that one's id; and the ids that share their wording.
 
+    Later stages see only the held-out problems that are scored. Given those ids, they find no more than this does.
     In `grouped_tasks` the user has chosen to split rows that are worded alike, so a template may have one held out.
     """
     index = HeldOut(held_out, [problem for problem in problems if problem.task in grouped_tasks])
     matches = {problem.id: match for problem in problems if (match := index.match(problem)) is not None}
-    shared = index.mistakable() if splits and any(problem.solution is None for problem in problems) else set()
-    return matches, {split: [marked(p) if p.id in shared else p for p in some] for split, some in splits.items()}
+    return matches, index.mistakable() if any(problem.solution is None for problem in problems) else set()

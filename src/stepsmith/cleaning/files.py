@@ -18,7 +18,7 @@ from stepsmith.importing.responses import ResponseFile, Written, read_responses
 from stepsmith.importing.settings import SourceSettings
 from stepsmith.records import Problem, Trace
 
-_VERDICT = ["kept", "reason", "detail"]
+_ADDED = ["kept", "reason", "detail"]
 
 
 def clean_file(
@@ -33,8 +33,8 @@ def clean_file(
 ) -> pa.Table:
     """The rows of `path`, with `kept`, `reason` and `detail` from this cleaning in place of an earlier one's."""
     table = read_rows(path, source)
-    if set(_VERDICT) <= set(table.column_names):
-        table = table.drop_columns(_VERDICT)
+    if set(_ADDED) <= set(table.column_names):
+        table = table.drop_columns(_ADDED)
     found = read_responses(path, source, "cleaning", table)
     grader = found.source.grader
     problems = [written.problem for written in found.responses]
@@ -47,11 +47,11 @@ def clean_file(
         row_tokens=row_tokens,
         max_tokens=max_tokens,
     )
-    verdicts = [rejections.get(place) for place in range(len(problems))]
+    rejected = [rejections.get(place) for place in range(len(problems))]
     added: dict[str, tuple[pa.DataType, Sequence[Any]]] = {
-        "kept": (pa.bool_(), [rejection is None for rejection in verdicts]),
-        "reason": (pa.string(), [rejection and rejection.reason for rejection in verdicts]),
-        "detail": (pa.string(), [rejection and rejection.detail for rejection in verdicts]),
+        "kept": (pa.bool_(), [rejection is None for rejection in rejected]),
+        "reason": (pa.string(), [rejection and rejection.reason for rejection in rejected]),
+        "detail": (pa.string(), [rejection and rejection.detail for rejection in rejected]),
     }
     checked = [problem.verifiable for problem in problems]
     if not all(checked) and not has_verifier(found.source) and "verified" not in table.column_names:

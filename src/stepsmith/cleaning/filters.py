@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from tqdm import tqdm
 
@@ -41,6 +42,10 @@ class Attempt:
     finish_reason: str
     settings: CleaningSettings
     graders: Mapping[str, Grader]
+
+    @classmethod
+    def of(cls, trace: Trace, problem: Problem, settings: CleaningSettings, graders: Mapping[str, Grader]) -> Self:
+        return cls(problem, trace.whole, trace.style, trace.finish_reason, settings, graders)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -128,6 +133,14 @@ FILTERS: dict[Fault, Callable[[Attempt], str | None]] = {
     "missing_section": _missing_section,
     "too_short": _too_short,
 }
+
+
+def first_fault(attempt: Attempt) -> tuple[Fault, str] | None:
+    """The first filter that is not skipped and finds something, with what it found."""
+    for name, check in FILTERS.items():
+        if name not in attempt.settings.skip and (detail := check(attempt)) is not None:
+            return name, detail
+    return None
 
 
 def each_trace[Found](

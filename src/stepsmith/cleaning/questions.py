@@ -1,9 +1,8 @@
 """Questions as they are compared, and what a set of them shows to be its instructions and templates."""
 
-import json
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
 
@@ -27,7 +26,6 @@ _TEMPLATE_SHARE, _TEMPLATE_COUNTS = 0.75, {5: 6, 12: 3}
 # With this share, boilerplate included, it could be mistaken for another if the rest of its set were out of sight.
 _MISTAKABLE_SHARE = 0.5
 _LEAST_TOKENS = 4
-_MARK = "stepsmith.shared_wording"
 
 
 class Question:
@@ -77,8 +75,8 @@ class Wording:
     mistakable: bool = False
 
 
-def wordings(problems: Sequence[Problem], relatives: Sequence[Problem] = ()) -> Iterator[Wording]:
-    """Of one task's held-out problems. `relatives` count towards templates as well."""
+def wordings(problems: Sequence[Problem], relatives: Sequence[Problem], known: Container[str]) -> Iterator[Wording]:
+    """Of one task's held-out problems. `relatives` count towards templates too, and `known` ids are a template's."""
     said = Counter(chain.from_iterable(set(sentences(problem.question)) for problem in problems))
     common = {sentence for sentence, count in said.items() if count >= _LEAST_COUNT}
     instructions = {sentence for sentence in common if said[sentence] >= _INSTRUCTION_SHARE * len(problems)}
@@ -105,7 +103,7 @@ def wordings(problems: Sequence[Problem], relatives: Sequence[Problem] = ()) -> 
             if uses[phrase] >= least and (len(phrase) > 5 or len(phrase) == len(words) or phrase.count("") < 2)
             for place in range(start, start + len(phrase))
         }
-        templated = _MARK in problem.meta or len(shared.intersection(own)) >= _TEMPLATE_SHARE * len(own)
+        templated = problem.id in known or len(shared.intersection(own)) >= _TEMPLATE_SHARE * len(own)
         instructed = sum(
             len(s.split()) for s in instructions and without_instructions(question.whole) if s in instructions
         )
@@ -121,8 +119,3 @@ def wordings(problems: Sequence[Problem], relatives: Sequence[Problem] = ()) -> 
 def _passages(words: list[str]) -> dict[int, Iterator[Phrase]]:
     """The phrases that could be a template's, by the uses that would show it."""
     return {least: phrases(words, min(length, len(words))) for length, least in _TEMPLATE_COUNTS.items()}
-
-
-def marked(problem: Problem) -> Problem:
-    """`problem`, known to share its wording even to a stage that sees only a few of its set."""
-    return replace(problem, meta=json.dumps(json.loads(problem.meta) | {_MARK: True}, ensure_ascii=False))

@@ -27,13 +27,14 @@ def command(
 
     from stepsmith.distributed.cores import workers_for
     from stepsmith.tables import write_records
-    from stepsmith.tasks.catalog import get_task, load_task
+    from stepsmith.tasks.catalog import find_task
     from stepsmith.tasks.generation import generate
 
-    task = load_task(Path(name)) if name.endswith(".py") else get_task(name)
+    users_code = name.endswith(".py")
+    task = find_task(Path(name) if users_code else name)
     level = task.levels[0] if level is None else level
     if workers is None:
-        workers = workers_for(offset + count, users_code=name.endswith(".py"))
+        workers = workers_for(offset + count, users_code=users_code)
     problems = generate(task, count, seed=seed, split=split, level=level, offset=offset, workers=workers)
     with tqdm(problems, task.name, count, unit=" problems", delay=1) as progress:
         write_records(out, Problem, progress)

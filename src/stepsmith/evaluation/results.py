@@ -64,6 +64,15 @@ def by_task(scores: Sequence[Score]) -> dict[str, list[Score]]:
     return groups
 
 
+def by_level(scores: Sequence[Score]) -> dict[tuple[str, int], list[Score]]:
+    """Each task's levels, in rising order."""
+    groups: dict[tuple[str, int], list[Score]] = {}
+    for task, own in by_task(scores).items():
+        for score in sorted(own, key=lambda score: score["level"]):
+            groups.setdefault((task, score["level"]), []).append(score)
+    return groups
+
+
 @dataclass(frozen=True)
 class Evaluation:
     name: str

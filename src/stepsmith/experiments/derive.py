@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Collection
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,10 +19,10 @@ from stepsmith.experiments.overrides import Overrides, merged
 from stepsmith.params import NAME, RUNTIME_SECTIONS, Params, read_params
 from stepsmith.settings import checked
 from stepsmith.tables import replacing, write_json
-from stepsmith.workspace import Workspace
+from stepsmith.workspace import RUN_FILE, Derivation, Workspace
 
 _COPIED = ("dvc.yaml", ".dvcignore", "stages")
-_OWN = {*_COPIED, "params.yaml", "dvc.lock", "run.json", "decision.json", ".git", ".dvc"}
+_OWN = {*_COPIED, "params.yaml", "dvc.lock", RUN_FILE, "decision.json", ".git", ".dvc"}
 
 
 def _anchored(value: Any, root: Path) -> Any:
@@ -105,8 +106,8 @@ def derive(parent: Workspace, name: str, overrides: Overrides, label: str | None
         # A sibling, so that relative paths hold once it is renamed.
         with TemporaryDirectory(dir=parent.runs, prefix=".") as scratch:
             _lay_out(root, Path(scratch), params, cache)
-            record = {"name": label or name, "overrides": overrides, "commit": commit, "version": version("stepsmith")}
-            write_json(Path(scratch, "run.json"), record)
+            record = Derivation(label or name, dict(overrides), commit, version("stepsmith"))
+            write_json(Path(scratch, RUN_FILE), asdict(record))
             shutil.copymode(parent.runs, scratch)
             Path(scratch).rename(run.root)
     else:

@@ -3,13 +3,13 @@
 Each step is a run under `runs/` that keeps its params once it exists, so starting again after a crash goes on.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
 from stepsmith.errors import UserError
 from stepsmith.evaluation.comparison import gain, percent, points
-from stepsmith.evaluation.results import Score, read_evaluation, summarise
+from stepsmith.evaluation.results import by_level, read_evaluation, summarise
 from stepsmith.evaluation.settings import TOKEN_LIMIT
 from stepsmith.experiments.challenge import challenge, champion_of, judge
 from stepsmith.experiments.derive import derive
@@ -32,7 +32,7 @@ from stepsmith.hashing import digest
 from stepsmith.models.sources import trained_format
 from stepsmith.params import RUNTIME_SECTIONS, Params, load_params, read_params
 from stepsmith.pipeline.report import publish_run
-from stepsmith.tasks.catalog import get_task, load_task
+from stepsmith.tasks.catalog import find_task
 from stepsmith.tasks.settings import TaskSettings
 from stepsmith.workspace import Workspace
 
@@ -41,13 +41,6 @@ Accuracies = Mapping[tuple[str, int], float]
 # A level with no right answer is still within reach if this much of the level below is right.
 _FOOTHOLD = 0.5
 _OWN_TEMPERATURE = 0.6
-
-
-def by_level(scores: Sequence[Score]) -> dict[tuple[str, int], list[Score]]:
-    groups: dict[tuple[str, int], list[Score]] = {}
-    for score in scores:
-        groups.setdefault((score["task"], score["level"]), []).append(score)
-    return groups
 
 
 def to_practise(accuracies: Accuracies, mastered: float) -> Levels:
@@ -64,7 +57,7 @@ def _within_sight(parent: Workspace, tasks: Mapping[str, TaskSettings], trained:
     levels = set()
     for name, level in trained:
         if name in tasks and (task := tasks[name]).is_generated(name):
-            known = (load_task(parent.root / task.code, name) if task.code else get_task(task.generator or name)).levels
+            known = find_task(parent.root / task.code if task.code else task.generator or name, name).levels
             levels |= {(name, near) for near in (level, level + 1) if near in known}
     return levels
 

@@ -28,7 +28,7 @@ def repro(workspace: Workspace, stage: str) -> None:
 @contextmanager
 def queued(workspace: Workspace) -> Iterator[None]:
     """Wait for the workspace's other runs, since each uses the whole machine."""
-    lock = FileLock(workspace.root / ".cache/pipeline.lock")
+    lock = FileLock(workspace.cache / "pipeline.lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:

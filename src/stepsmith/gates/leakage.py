@@ -1,7 +1,7 @@
 """The leakage suite: nothing that the student learns from holds a validation or test problem."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cache
 
 import pyarrow as pa
@@ -14,9 +14,13 @@ from stepsmith.records import Problem, Split
 
 
 def leakage_gates(
-    rows: Rows, held_out: Sequence[Problem], examples: Sequence[Problem], probe_rows: Mapping[Split, pa.Table]
+    rows: Rows,
+    held_out: Sequence[Problem],
+    examples: Sequence[Problem],
+    probe_rows: Mapping[Split, pa.Table],
+    templated: Container[str],
 ) -> Iterator[Gate]:
-    index = HeldOut(held_out)
+    index = HeldOut(held_out, templated=templated)
     ids = {problem.id: problem.id for problem in held_out}
     answers = {(problem.task, problem.answer): problem.id for problem in reversed(held_out)}
     probes = {split: list(_probe_keys(table)) for split, table in probe_rows.items()}

@@ -38,7 +38,7 @@ def trace_gates(
     rows: Rows, settings: GateSettings, cleaning: CleaningSettings, graders: Mapping[str, Grader]
 ) -> Iterator[Gate]:
     def faults_of(trace: Trace, problem: Problem) -> dict[Fault, str]:
-        attempt = Attempt(problem, trace.whole, trace.style, trace.finish_reason, cleaning, graders)
+        attempt = Attempt.of(trace, problem, cleaning, graders)
         return {name: fault for name, check in FILTERS.items() if (fault := check(attempt)) is not None}
 
     faults = each_trace("validate", faults_of, rows.traces, rows.problems, graders)

@@ -1,6 +1,6 @@
 """Measuring the final training data afresh, and passing the measurements through the gates."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,7 +13,7 @@ from stepsmith.gates.checkpoint import run_checkpoints
 from stepsmith.gates.leakage import leakage_gates
 from stepsmith.gates.quality import length_gate, reasoning_gate, supply_gates, temperature_gates, trace_gates
 from stepsmith.gates.report import GateReport
-from stepsmith.gates.rows import read_rows
+from stepsmith.gates.rows import Rows
 from stepsmith.gates.schema import columns_gate, problems_gate
 from stepsmith.gates.settings import GateSettings
 from stepsmith.records import Problem, Split
@@ -33,11 +33,13 @@ def validate(
     temperatures: Mapping[str, tuple[float, float]],
     probe_rows: Mapping[Split, pa.Table],
     docs: Path,
+    templated: Container[str] = (),
     can_think: Callable[[], bool] | None = None,
 ) -> GateReport:
     """Run every suite, and write Data Docs at `docs/index.html`.
 
     `examples` are the worked examples shown in prompts, and `temperatures` each teacher's configured range.
+    `templated` has the ids of the held-out problems that share their wording with others of their source.
     `can_think` says whether the student's prompt leaves room for reasoning, and is None if none is to be trained.
     """
     columns = columns_gate(kept)
@@ -45,13 +47,13 @@ def validate(
         return run_checkpoints([columns], docs)
     train = problems.get("train", ())
     held_out = [*problems.get("validation", ()), *problems.get("test", ())]
-    rows = read_rows(kept.select(KEPT.names).cast(KEPT), train)
+    rows = Rows.of(kept.select(KEPT.names).cast(KEPT), train)
     texts = [trace.whole for trace in rows.traces]
     bounded = exact_above(max_tokens, row_tokens)
     gates = [
         columns,
         problems_gate(rows, train),
-        *leakage_gates(rows, held_out, examples, probe_rows),
+        *leakage_gates(rows, held_out, examples, probe_rows, templated),
         *trace_gates(rows, settings, cleaning, graders),
         length_gate(rows, count_tokens(bounded, rows.problems, texts), max_tokens, cleaning),
         reasoning_gate(rows, can_think),

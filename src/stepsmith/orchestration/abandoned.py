@@ -22,7 +22,7 @@ _AT_WORK = [StateType.RUNNING, StateType.CANCELLING]
 
 
 def _folder(workspace: Workspace) -> Path:
-    return workspace.root / ".cache/flow-runs"
+    return workspace.cache / "flow-runs"
 
 
 def _lock(mark: Path) -> FileLock:

@@ -19,7 +19,7 @@ def prefect_environ(workspace: Workspace) -> dict[str, str]:
     """What to add to the environment. The workspace's login is never sent to another machine."""
     root, url = workspace.root.resolve(), os.environ.get("PREFECT_API_URL")
     environ = {
-        "PREFECT_HOME": str(root / ".cache/prefect"),
+        "PREFECT_HOME": str(workspace.cache.resolve() / "prefect"),
         # A flow that runs alone starts a server, which on a busy machine needs more than Prefect's 20 seconds.
         "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "300",
     }

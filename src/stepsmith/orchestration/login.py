@@ -15,7 +15,7 @@ _OWNER_ONLY = 0o600
 
 
 def login_file(workspace: Workspace) -> Path:
-    return workspace.root.resolve() / ".cache/ui-login"
+    return workspace.cache.resolve() / "ui-login"
 
 
 def login(workspace: Workspace) -> str:

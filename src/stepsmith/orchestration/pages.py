@@ -36,8 +36,7 @@ def _show(key: str, summary: str, paragraphs: list[str], found: Mapping[str, Row
 
 def _whose(workspace: Workspace) -> str:
     """Tells apart the runs of a series."""
-    record = workspace.root / "run.json"
-    return f"{read_json(record)['name']}: " if record.is_file() else ""
+    return f"{made.name}: " if (made := workspace.derivation) else ""
 
 
 def show_data(workspace: Workspace) -> None:

@@ -38,7 +38,7 @@ class _Server:
     environ: dict[str, str]
 
     def log(self, workspace: Workspace) -> Path:
-        return workspace.root / ".cache" / f"{self.name.lower()}-server.log"
+        return workspace.cache / f"{self.name.lower()}-server.log"
 
 
 def _prefect(workspace: Workspace, port: int) -> _Server:
@@ -47,7 +47,7 @@ def _prefect(workspace: Workspace, port: int) -> _Server:
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"{loopback(port)},http://localhost:{port}",
         "PREFECT_UI_API_URL": f"{loopback(port)}/api",
         # By default the pages are unpacked into the installation, which may be read-only.
-        "PREFECT_UI_STATIC_DIRECTORY": str(workspace.root.resolve() / ".cache/prefect/pages"),
+        "PREFECT_UI_STATIC_DIRECTORY": str(workspace.cache.resolve() / "prefect-pages"),
     }
     arguments = ["prefect", "server", "start", "--host", HOST, "--port", str(port)]
     return _Server("Prefect", port, arguments, "api/health", environ)
@@ -138,7 +138,7 @@ def serve(workspace: Workspace, prefect_port: int, mlflow_port: int) -> None:
         signal.signal(number, signal.default_int_handler)
     interrupt_on_hangup()
     try:
-        with FileLock(workspace.root / ".cache/ui.lock", blocking=False), suppress(KeyboardInterrupt):
+        with FileLock(workspace.cache / "ui.lock", blocking=False), suppress(KeyboardInterrupt):
             _require_ports(servers)
             print("Starting...", file=sys.stderr)
             _run(workspace, params, servers, environ)

@@ -32,9 +32,8 @@ def _accuracy(
         load_renderer(student).tokenizer.save_pretrained(folder)
         own = {"model": folder.as_posix(), "revision": None, "temperature": 0, "max_tokens": fit.max_tokens}
         model = EvaluatedModel.model_validate(student.model_dump() | own)
-        return summarise(evaluate(f"step {step}", model, evaluation_set, services, Path(scratch)).scores).get(
-            "accuracy"
-        )
+        scores = evaluate(f"step {step}", model, evaluation_set, services, Path(scratch)).scores
+        return summarise(scores).get("accuracy")
 
 
 def best_step(workspace: Workspace, inputs: TrainInputs, weights: Mapping[int, Path], history: Steps) -> int:
@@ -43,9 +42,8 @@ def best_step(workspace: Workspace, inputs: TrainInputs, weights: Mapping[int, P
     evaluation_set = EvaluationSet(problems, inputs.methods, graders=open_graders(inputs.graders))
     records = [history[step - 1] for step in sorted(weights)]
     for record in records if problems else ():
-        if (
-            accuracy := _accuracy(workspace, inputs, evaluation_set, record["step"], weights[record["step"]])
-        ) is not None:
+        step = record["step"]
+        if (accuracy := _accuracy(workspace, inputs, evaluation_set, step, weights[step])) is not None:
             record["validation_accuracy"] = accuracy
     best = max(records, key=lambda r: (r.get("validation_accuracy", 0), -r.get("validation_loss", inf), r["step"]))
     best["kept_step"] = best["step"]

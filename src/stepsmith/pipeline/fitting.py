@@ -1,13 +1,15 @@
 """What the traces decide about the student: whether its template must let it think, and how long it may answer."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from math import ceil
 from typing import Self
 
 from stepsmith.evaluation.settings import TOKEN_LIMIT, EvaluatedModel
-from stepsmith.models.rendering import Renderer
+from stepsmith.models.rendering import Renderer, conversation
 from stepsmith.models.settings import PromptedModel
-from stepsmith.pipeline.opening import open_renderer
+from stepsmith.reasoning import split
+from stepsmith.records import Problem
 from stepsmith.settings import Section
 from stepsmith.workspace import Workspace
 
@@ -27,11 +29,6 @@ class Fit(Section):
     def read(cls, workspace: Workspace) -> Self:
         return cls.model_validate_json(workspace.fit.read_bytes()) if workspace.fit.is_file() else cls()
 
-    @classmethod
-    def switched(cls, student: PromptedModel, thinks: bool) -> Self:
-        """With the template's switches that the student needs if its traces think, and the least token limit."""
-        return cls(template_options=open_renderer(student).thinking_options() if thinks else {})
-
     def student[Model: PromptedModel](self, model: Model) -> Model:
         return model.model_copy(update={"template_options": {**self.template_options, **model.template_options}})
 
@@ -42,8 +39,34 @@ class Fit(Section):
         return model.model_copy(update={"max_tokens": limit})
 
 
-def token_limit(renderer: Renderer, texts: Sequence[str]) -> int:
-    """Room for a reply as long as the longest of `texts`."""
-    longest = max(map(len, renderer.response_ids(texts)), default=1)
-    thinks = renderer.form.thinks and renderer.form.around_reasoning
-    return max(TOKEN_LIMIT * ceil(longest / TOKEN_LIMIT), _LEAST_TO_THINK if thinks else 0)
+class StudentTokens:
+    """Texts as the student would train on them. Its tokenizer is loaded once, and only if it is needed."""
+
+    def __init__(self, student: PromptedModel, reasoning: bool) -> None:
+        self.student, self._reasoning = student, reasoning
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        from stepsmith.models.loading import load_renderer  # Takes seconds to import.
+
+        return load_renderer(self.student)
+
+    def let_think(self) -> Fit:
+        """Turn on the template's switches that traces with reasoning need. The fit has the least token limit."""
+        fit = Fit(template_options=self.renderer.thinking_options())
+        self.student = fit.student(self.student)
+        self.renderer = Renderer(self.renderer.tokenizer, self.student.template, self.student.template_options)
+        return fit
+
+    def count(self, problems: Sequence[Problem], texts: Sequence[str]) -> list[int]:
+        """The tokens of each problem with its trace."""
+        if self.student.endpoint or not texts:  # An endpoint has no tokenizer here, and is never trained.
+            return [0] * len(texts)
+        asked = [conversation(problem, self.student.instruction, self.student.system) for problem in problems]
+        return self.renderer.row_tokens(asked, texts if self._reasoning else [split(text).reply for text in texts])
+
+    def limit(self, texts: Sequence[str]) -> int:
+        """Room for a reply as long as the longest of `texts`."""
+        longest = max(map(len, self.renderer.response_ids(texts)), default=1)
+        thinks = self.renderer.form.thinks and self.renderer.form.around_reasoning
+        return max(TOKEN_LIMIT * ceil(longest / TOKEN_LIMIT), _LEAST_TO_THINK if thinks else 0)

@@ -19,7 +19,7 @@ from stepsmith.pipeline.inputs import GenerateInputs, Runtime
 from stepsmith.pipeline.replay import limited, replayed
 from stepsmith.pipeline.responses import keep_responses
 from stepsmith.records import SPLITS, Problem, Split
-from stepsmith.tables import to_table, write_records, write_table
+from stepsmith.tables import to_table, write_json, write_records, write_table
 from stepsmith.tasks.collect import collect, problems_to_generate
 from stepsmith.tasks.probes.collect import collect_answers, collect_rows
 from stepsmith.tasks.probes.settings import ProbeSettings
@@ -64,6 +64,8 @@ class Gathered:
     contaminated: dict[Problem, str]
     """Dropped training problems, each with the id of the held-out problem that it matches."""
     set_aside: list[SetAside]
+    templated: list[str]
+    """The ids of the scored problems that share their wording with others of their source."""
 
 
 def gather(inputs: GenerateInputs, cache: ResponseCache, distributor: Distributor | None = None) -> Gathered:
@@ -86,15 +88,14 @@ def gather(inputs: GenerateInputs, cache: ResponseCache, distributor: Distributo
         examples += candidates if task.is_generated(name) else _pinned(name, candidates, task.examples, cache)
 
     shown = {problem.id: problem for problem in (*splits["train"], *examples)}
-    matches, splits = screen(
-        list(shown.values()),
-        [p for found in collected.values() for p in found.held_out],
-        splits,
-        {name for name, task in inputs.tasks.items() if task.group},
+    held_out = [problem for found in collected.values() for problem in found.held_out]
+    matches, shared = screen(
+        list(shown.values()), held_out, {name for name, task in inputs.tasks.items() if task.group}
     )
     splits["train"] = [problem for problem in splits["train"] if problem.id not in matches]
     examples = [problem for problem in examples if problem.id not in matches]
-    return Gathered(splits, examples, {shown[name]: match for name, match in matches.items()}, set_aside)
+    templated = [problem.id for split in SPLITS[1:] for problem in splits[split] if problem.id in shared]
+    return Gathered(splits, examples, {shown[name]: match for name, match in matches.items()}, set_aside, templated)
 
 
 def run(workspace: Workspace) -> None:
@@ -110,6 +111,7 @@ def run(workspace: Workspace) -> None:
         counts = ", ".join(f"{n:,} {task}" for task, n in Counter(problem.task for problem in problems).items())
         print(f"{split}: {counts or 'no problems'}")
     write_records(workspace.problems("examples"), Problem, found.examples)
+    write_json(workspace.templated, found.templated)
     dropped, path = to_table(Problem, list(found.contaminated)), workspace.problems("contaminated")
     write_table(path, dropped.append_column("matches", pa.array(found.contaminated.values(), pa.string())))
     if found.contaminated:

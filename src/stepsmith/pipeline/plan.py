@@ -6,7 +6,6 @@ from heapq import nlargest
 from math import ceil
 from typing import Any, NamedTuple
 
-from stepsmith.evaluation.examples import fit_to_examples
 from stepsmith.evaluation.settings import TOKEN_LIMIT, WITH_EXAMPLES
 from stepsmith.evaluation.voting import possible_requests
 from stepsmith.models.inference.cache import CachedSampler
@@ -15,7 +14,8 @@ from stepsmith.models.inference.serving import Services
 from stepsmith.models.loading import load_renderer
 from stepsmith.models.settings import ModelSettings
 from stepsmith.params import Params, load_params
-from stepsmith.pipeline.fitting import LONGEST_MEASURED, Fit, token_limit
+from stepsmith.pipeline.evaluate_references import base_with_examples
+from stepsmith.pipeline.fitting import LONGEST_MEASURED, Fit, StudentTokens
 from stepsmith.pipeline.generate import Gathered, gather
 from stepsmith.pipeline.inputs import CleanInputs, GenerateInputs, ReferenceInputs, TeachInputs
 from stepsmith.pipeline.opening import open_graders
@@ -149,12 +149,10 @@ def _expected_fit(foreseen: Foreseen, written_traces: list[Trace]) -> Fit:
     if cleaning.student.endpoint or not (askers or written_traces):
         return Fit()
     thinks = any(asker.thinks for asker in askers) or any(trace.reasoning for trace in written_traces)
-    fit = Fit.switched(cleaning.student, thinks and cleaning.reasoning)
+    tokens = StudentTokens(cleaning.student, cleaning.reasoning)
+    fit = tokens.let_think() if thinks and cleaning.reasoning else Fit()
     longest = nlargest(LONGEST_MEASURED, (trace.whole for trace in written_traces), key=len)
-    limits = [
-        token_limit(load_renderer(fit.student(cleaning.student)), longest),
-        *(a.manner.max_tokens for a in askers),
-    ]
+    limits = [tokens.limit(longest), *(asker.manner.max_tokens for asker in askers)]
     return fit.model_copy(update={"max_tokens": min(max(limits), max(cleaning.max_tokens, TOKEN_LIMIT))})
 
 
@@ -194,10 +192,8 @@ def plan(workspace: Workspace) -> dict[str, Rows]:
         demands.append(_demand(f"evaluated {name}", model, services.foreseen(model), votes, params, services))
         who = "base and student" if name == "base" and params.train.enabled else name
         limits.append({"tokens in": f"a sample of {who}", "at most": f"{model.max_tokens:,}"})
-    if references.with_examples:
-        model, shown = fit_to_examples(
-            fit.scored("base", references.with_examples, references.follows), asked, found.examples
-        )
+    if prompted := base_with_examples(references, fit, asked, found.examples):
+        model, shown = prompted
         votes = possible_requests(shown, model, found.examples, open_graders(references.graders), params.seed)
         demands.append(_demand(f"evaluated {WITH_EXAMPLES}", model, services.foreseen(model), votes, params, services))
 

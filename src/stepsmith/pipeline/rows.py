@@ -9,15 +9,14 @@ from stepsmith.models.rendering import Renderer, conversation
 from stepsmith.models.settings import PromptedModel
 from stepsmith.reasoning import split
 from stepsmith.records import Problem, Trace, closing_line
-from stepsmith.tables import to_records
+from stepsmith.tables import stated_problems, to_records
 from stepsmith.tasks.probes.rows import answer_spans
 from stepsmith.training.settings import TrainSettings
 
 
 def kept_traces(kept: pa.Table) -> list[tuple[Problem, str]]:
     """The rows just as the gates saw them, each with its own copy of the question."""
-    stated = kept.rename_columns({"problem_id": "id"}).append_column("split", pa.repeat("train", kept.num_rows))
-    return list(zip(to_records(Problem, stated), (trace.whole for trace in to_records(Trace, kept)), strict=True))
+    return list(zip(stated_problems(kept), (trace.whole for trace in to_records(Trace, kept)), strict=True))
 
 
 def rows_of(

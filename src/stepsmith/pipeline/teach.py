@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from stepsmith.cleaning.duplicates import find_duplicates
-from stepsmith.cleaning.filters import FILTERS, Attempt
+from stepsmith.cleaning.filters import Attempt, first_fault
 from stepsmith.models.inference.sampling import most_prompt_tokens
 from stepsmith.models.rendering import conversation
+from stepsmith.pipeline.fitting import StudentTokens
 from stepsmith.pipeline.inputs import TeachInputs
-from stepsmith.pipeline.opening import open_graders, open_services, row_counter
+from stepsmith.pipeline.opening import open_graders, open_services
 from stepsmith.pipeline.replay import replayed
 from stepsmith.pipeline.responses import keep_responses
 from stepsmith.records import Problem, Trace
@@ -21,7 +22,7 @@ def _screen(inputs: TeachInputs) -> Screen:
     if not (cleaning := inputs.cleaning):
         return Screen(lambda trace, problem: None, lambda trace, others: False)
     settings, student, graders = cleaning.clean, cleaning.student, open_graders(inputs.graders)
-    row_tokens = row_counter(student, cleaning.reasoning)
+    row_tokens = StudentTokens(student, cleaning.reasoning).count
 
     def too_long(problem: Problem, text: str) -> bool:
         # No token is shorter than a byte, so most rows need no tokenizer.
@@ -29,11 +30,9 @@ def _screen(inputs: TeachInputs) -> Screen:
         return asked + len(text.encode()) > cleaning.max_tokens < row_tokens([problem], [text])[0]
 
     def fault(trace: Trace, problem: Problem) -> str | None:
-        attempt = Attempt(problem, trace.whole, trace.style, trace.finish_reason, settings, graders)
-        found = (name for name, check in FILTERS.items() if name not in settings.skip and check(attempt) is not None)
-        return next(found, None) or (
-            "too_long" if "too_long" not in settings.skip and too_long(problem, attempt.text) else None
-        )
+        if found := first_fault(Attempt.of(trace, problem, settings, graders)):
+            return found[0]
+        return "too_long" if "too_long" not in settings.skip and too_long(problem, trace.whole) else None
 
     def repeats(trace: Trace, others: Sequence[Trace]) -> bool:
         return any(find_duplicates(enumerate(each.whole for each in (*others, trace)), settings))

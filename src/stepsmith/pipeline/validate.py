@@ -3,9 +3,9 @@
 from stepsmith.errors import UserError
 from stepsmith.gates.pages import supersede_report
 from stepsmith.gates.validate import validate
-from stepsmith.pipeline.fitting import Fit
+from stepsmith.pipeline.fitting import Fit, StudentTokens
 from stepsmith.pipeline.inputs import ValidateInputs
-from stepsmith.pipeline.opening import open_graders, open_renderer, row_counter
+from stepsmith.pipeline.opening import open_graders, read_templated
 from stepsmith.records import SPLITS, Problem
 from stepsmith.tables import read_records, read_table, write_json
 from stepsmith.workspace import Workspace
@@ -13,21 +13,22 @@ from stepsmith.workspace import Workspace
 
 def run(workspace: Workspace) -> None:
     inputs, docs = ValidateInputs.read(workspace), workspace.reports / "gates"
-    student, kept = Fit.read(workspace).student(inputs.student), read_table(workspace.kept)
+    tokens = StudentTokens(Fit.read(workspace).student(inputs.student), inputs.reasoning)
     gate_report = validate(
-        kept,
+        read_table(workspace.kept),
         read_table(workspace.rejected),
         {split: read_records(workspace.problems(split), Problem) for split in SPLITS},
         read_records(workspace.problems("examples"), Problem),
         inputs.gates,
         cleaning=inputs.clean,
-        row_tokens=row_counter(student, inputs.reasoning),
+        row_tokens=tokens.count,
         max_tokens=inputs.max_tokens,
         graders=open_graders(inputs.graders),
         temperatures=inputs.temperatures,
         probe_rows={split: read_table(workspace.probes(split)) for split in SPLITS},
         docs=docs,
-        can_think=(lambda: bool(open_renderer(student).form.around_reasoning)) if inputs.trains_reasoning else None,
+        templated=read_templated(workspace),
+        can_think=(lambda: bool(tokens.renderer.form.around_reasoning)) if inputs.trains_reasoning else None,
     )
     write_json(workspace.gate_report, gate_report.to_json())
     supersede_report(gate_report, workspace.reports / "index.html")

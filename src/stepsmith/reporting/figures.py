@@ -10,7 +10,7 @@ from stepsmith.evaluation.results import Evaluation, summarise
 from stepsmith.evaluation.statistics import proportion
 from stepsmith.reporting.charts import Chart, Line, Point, chart, round_ticks
 from stepsmith.reporting.metrics import ALL_TRAINED, SCOPES, scope_name, scopes
-from stepsmith.reporting.outcome import Outcome, by_level
+from stepsmith.reporting.outcome import Outcome, level_summaries
 from stepsmith.reporting.summary import Rows
 from stepsmith.tasks.shortcuts import shortcut_baselines
 
@@ -76,7 +76,7 @@ def score_groups(outcome: Outcome) -> list[dict[str, Any]]:
 
 
 def levels(outcome: Outcome) -> Figure:
-    scored = {e.name: {key: summarise(scores) for key, scores in by_level(e).items()} for e in outcome.shown}
+    scored = {evaluation.name: level_summaries(evaluation) for evaluation in outcome.shown}
     shortcuts = {
         key: max(shortcut_baselines([p for p in outcome.problems if (p.task, p.level) == key]).values())
         for key in scored[outcome.references[0].name]

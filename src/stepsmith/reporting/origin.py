@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from stepsmith.errors import UserError
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sources import pin
-from stepsmith.tables import read_json
+from stepsmith.workspace import Workspace
 
 
 class Commit(NamedTuple):
@@ -26,13 +26,13 @@ def require_same_base(base: dict[str, Any]) -> None:
 
 def commit_of(root: Path) -> Commit | None:
     """A run with overrides lies under `runs/` of another workspace, and records the commit that it was made from."""
-    made = read_json(root / "run.json") if (root / "run.json").is_file() else {}
-    home = root.resolve().parents[1] if made else root
+    made = Workspace(root).derivation
+    home = Workspace(root).parent if made else root
 
     def git(*arguments: str) -> str:
         return subprocess.run(["git", *arguments], cwd=home, capture_output=True, text=True).stdout.strip()
 
-    if not (commit := made.get("commit") or git("rev-parse", "--verify", "-q", "HEAD")):
+    if not (commit := (made and made.commit) or git("rev-parse", "--verify", "-q", "HEAD")):
         return None
     # The run itself writes dvc.lock.
     return Commit(commit, bool(git("--no-optional-locks", "diff", "--name-only", commit, "--", ":!dvc.lock")))

@@ -1,11 +1,12 @@
 """Everything that a finished run found."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
-from stepsmith.evaluation.results import NOT_RUN, Evaluation, Score, by_task
+from stepsmith.evaluation.results import NOT_RUN, Evaluation, by_level, summarise
 from stepsmith.records import Problem
 from stepsmith.training.lineage import Lineage
 
@@ -55,11 +56,8 @@ def deciding_texts(evaluation: Evaluation) -> list[str | None]:
     return [texts.get((score["problem_id"], score["answer"])) for score in evaluation.scores]
 
 
-def by_level(evaluation: Evaluation) -> dict[tuple[str, int], list[Score]]:
-    """The scores of each level, for the tasks that have several."""
-    groups: dict[tuple[str, int], list[Score]] = {}
-    for task, scores in by_task(evaluation.scores).items():
-        if len({score["level"] for score in scores}) > 1:
-            for score in sorted(scores, key=lambda score: score["level"]):
-                groups.setdefault((task, score["level"]), []).append(score)
-    return groups
+def level_summaries(evaluation: Evaluation) -> dict[tuple[str, int], dict[str, float]]:
+    """Of the tasks that have several levels."""
+    groups = by_level(evaluation.scores)
+    levels = Counter(task for task, _ in groups)
+    return {key: summarise(scores) for key, scores in groups.items() if levels[key[0]] > 1}

@@ -47,3 +47,8 @@ def load_task(path: Path, name: str | None = None) -> Task:
     if task.name in NAMES:
         raise UserError(f"{path}: '{task.name}' is a built-in task; give yours another name")
     return task
+
+
+def find_task(source: str | Path, name: str | None = None) -> Task:
+    """A built-in task by its name, or the one in a user's file, renamed if `name` is given."""
+    return load_task(source, name) if isinstance(source, Path) else get_task(source)

@@ -11,7 +11,7 @@ from stepsmith.importing.faults import SetAside
 from stepsmith.importing.graders import grader_of
 from stepsmith.importing.loading import load
 from stepsmith.records import SPLITS, Problem, Split
-from stepsmith.tasks.catalog import get_task, load_task
+from stepsmith.tasks.catalog import find_task
 from stepsmith.tasks.drawing import drawn_on
 from stepsmith.tasks.generation import generate
 from stepsmith.tasks.probes.padding import pad_problem
@@ -51,7 +51,7 @@ def collect(name: str, settings: TaskSettings, seed: int, distributor: Distribut
 
 
 def _generated(name: str, settings: TaskSettings, seed: int, distributor: Distributor | None) -> Collected:
-    task = load_task(settings.code, name) if settings.code else get_task(settings.generator or name)
+    task = find_task(settings.code or settings.generator or name, name)
     drawer = partial(drawn_on, distributor, settings.code) if distributor else None
 
     def draw(split: Split, level: int, count: int, offset: int) -> list[Problem]:

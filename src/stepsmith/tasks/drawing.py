@@ -9,7 +9,7 @@ from typing import NamedTuple
 from stepsmith.distributed.bundles import Fetch, FileBundle, wrap
 from stepsmith.distributed.work import Distributor, Work
 from stepsmith.records import Split
-from stepsmith.tasks.catalog import get_task, load_task
+from stepsmith.tasks.catalog import find_task
 from stepsmith.tasks.generation import Candidate, Stream
 from stepsmith.tasks.task import Task
 
@@ -28,7 +28,7 @@ class _Draws(NamedTuple):
 def _drawer(fetch: Fetch) -> Callable[[_Draws], Iterable[Candidate | None]]:
     @cache
     def task(name: str, code: FileBundle | None) -> Task:
-        return load_task(fetch(code), name) if code else get_task(name)
+        return find_task(fetch(code) if code else name, name)
 
     return lambda job: list(Stream(task(job.task, job.code), job.seed, job.level, job.split).batch(job.start, _DRAWS))
 

@@ -16,7 +16,7 @@ from stepsmith.reporting.conclusion import conclusion
 from stepsmith.reporting.costs import Costs
 from stepsmith.reporting.metrics import Metrics, scopes
 from stepsmith.reporting.origin import commit_of
-from stepsmith.reporting.outcome import Outcome, by_level, deciding_texts
+from stepsmith.reporting.outcome import Outcome, deciding_texts, level_summaries
 from stepsmith.reporting.summary import gate_rows
 from stepsmith.workspace import Workspace
 
@@ -77,8 +77,8 @@ def headline_set(scores: list[Score]) -> str:
 def _scores(evaluation: Evaluation, outcome: Outcome) -> dict[str, Any]:
     scores: dict[str, Any] = dict(summarise(headline(outcome, evaluation)))
     scores["task"] = {task: summarise(group) for task, group in by_task(evaluation.scores).items()}
-    for (task, level), group in by_level(evaluation).items():
-        scores[f"level.{task}.{level}"] = {k: v for k, v in summarise(group).items() if k.startswith("accuracy")}
+    for (task, level), summary in level_summaries(evaluation).items():
+        scores[f"level.{task}.{level}"] = {k: v for k, v in summary.items() if k.startswith("accuracy")}
     for probe in evaluation.probes:
         name = ".".join(str(probe[part]) for part in ("name", "task", "variant", "seq_len"))
         for measure in ("token_accuracy", "exact_match", "recovered_bits") if probe["full"] else ():

@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from stepsmith.errors import UserError
 from stepsmith.tracking.settings import TrackingSettings
+from stepsmith.workspace import Workspace
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -94,15 +95,14 @@ def _without_addresses(text: str) -> str:
 
 def labels(root: Path, usual: str, key: str) -> tuple[str, dict[str, str]]:
     """A run's name and tags. With overrides, what differs comes first, since MLflow's lists cut names short."""
-    if not (root / "run.json").is_file():
+    if not (made := Workspace(root).derivation):
         return f"{usual} ({key[:6]})", {}
-    made = json.loads((root / "run.json").read_bytes())
-    name = _without_addresses(made["name"])
+    name = _without_addresses(made.name)
     overrides = {
         "override." + re.sub(r"[^\w.-]", "_", path): _without_addresses(
             value if isinstance(value, str) else json.dumps(value)
         )
-        for path, value in made["overrides"].items()
+        for path, value in made.overrides.items()
         if path.partition(".")[0] not in _UNRECORDED
     }
     short = re.sub(r"(?<![^ ])train\.(?!seed=)", "", name)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from stepsmith.errors import UserError
+from stepsmith.errors import UserError, require_known_format
 from stepsmith.models.inference.cache import ResponseCache
 
 FORMAT_VERSION = 1
@@ -35,8 +35,7 @@ def read_archive(path: Path) -> Iterator[tuple[str, Any]]:
     try:
         with gzip.open(path) as archive:
             version = json.loads(archive.readline())[_VERSION_KEY]
-            if version > FORMAT_VERSION:
-                raise UserError(f"{path} has format {version}, from a newer Stepsmith; upgrade to read it")
+            require_known_format(path, version, FORMAT_VERSION)
             yield from ((key, value) for key, value in map(json.loads, archive))
     except (gzip.BadGzipFile, zlib.error, EOFError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"{path} is not a whole archive of responses ({error}); delete it and try again") from error

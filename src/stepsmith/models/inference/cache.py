@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from stepsmith.errors import UserError
+from stepsmith.errors import UserError, require_known_format
 from stepsmith.hashing import digest
 from stepsmith.models.inference.sampling import REFUSED, Completion, Pull, Request, Sampler
 
@@ -32,8 +32,7 @@ class ResponseCache:
         with FileLock(f"{path}.lock"), self._explained():
             self._db = sqlite3.connect(path, isolation_level=None, timeout=60)
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise UserError(f"{path} has format {version}, from a newer Stepsmith; upgrade to read it")
+            require_known_format(path, version, FORMAT_VERSION)
             self._db.executescript(
                 f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA user_version={FORMAT_VERSION};"
                 "CREATE TABLE IF NOT EXISTS responses (key TEXT PRIMARY KEY, value TEXT NOT NULL);"

@@ -7,7 +7,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stepsmith.errors import UserError
-from stepsmith.workspace import LAID_OUT, LAYOUT_FILE, TEMPLATE, Workspace, layout_of, move_into_store, remember_python
+from stepsmith.workspace import (
+    LAID_OUT,
+    LAYOUT_FILE,
+    RUN_FILE,
+    TEMPLATE,
+    Workspace,
+    layout_of,
+    move_into_store,
+    remember_python,
+)
 
 # For each earlier layout, the files that have changed since, as it had them.
 EARLIER = Path(__file__).with_name("layouts")
@@ -63,7 +72,7 @@ def upgrade_files(workspace: Workspace) -> list[str]:
     names = [name for name in template_files() if name != LAYOUT_FILE]
     done += filter(None, (_update(root, name, layout) for name in names))
     runs = [
-        record.parent for record in sorted(workspace.runs.glob("*/run.json")) if (record.parent / "stages").is_dir()
+        record.parent for record in sorted(workspace.runs.glob(f"*/{RUN_FILE}")) if (record.parent / "stages").is_dir()
     ]
     for run in runs:
         for name in names:
