@@ -27,6 +27,7 @@ from stepsmith.models.inference.sampling import Message
 from stepsmith.models.loading import load_model, load_renderer
 from stepsmith.models.packing import Row, pack_rows
 from stepsmith.models.settings import INSTRUCTION, ModelSettings
+from stepsmith.training.memory import LEAST_PACK
 from stepsmith.training.settings import TrainSettings
 
 STUDENT = ModelSettings(model=os.environ.get("STEPSMITH_BENCH_MODEL", MODEL))
@@ -100,7 +101,7 @@ def machine_share(steps: Sequence[Sequence[Row]], seconds: float) -> float:
     rate = 2 * 2048**3 / min(timed(torch.mm, square, square)[0] for _ in range(10))
     model = load_model(STUDENT, DTYPE)
     body = sum(weight.numel() for weight in model.model.layers.parameters())
-    packs = [pack for rows in steps[1:] for pack in pack_rows(rows, TrainSettings().pack_tokens)]
+    packs = [pack for rows in steps[1:] for pack in pack_rows(rows, LEAST_PACK)]
     work = sum(4 * (len(pack.tokens) * body + len(pack.labels) * model.lm_head.weight.numel()) for pack in packs)
     return work / seconds / rate
 

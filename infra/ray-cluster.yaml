@@ -23,6 +23,9 @@ available_node_types:
     resources: {CPU: 0} # Its CPUs are left to the driver.
     node_config:
       InstanceType: m6i.2xlarge
+      # It starts the GPU node, so it needs EC2, and iam:PassRole for the role of YOUR-PROFILE, which Ray's default
+      # role lacks. It too reads and writes the bucket of cluster.storage.
+      IamInstanceProfile: {Name: YOUR-HEAD-PROFILE}
       ImageId: &image YOUR-AMI # Ubuntu with Docker, NVIDIA's container toolkit and a driver for CUDA 13.2.
       BlockDeviceMappings: &disk
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 500, VolumeType: gp3, Encrypted: true}}

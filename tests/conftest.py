@@ -12,6 +12,9 @@ pytest_plugins = ["tests.finished"]
 
 STUDENT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
+if not Path("/dev/nvidiactl").exists():
+    os.environ.setdefault("TRITON_INTERPRET", "1")  # Triton reads this as it is imported.
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -36,6 +36,15 @@ def test_the_ray_cluster_file_fits_rays_schema():
         jsonschema.validate(config | {"max_worker": 1}, schema)
 
 
+def test_a_head_that_gives_its_nodes_a_role_has_its_own_since_rays_default_may_not_pass_one():
+    (config,) = documents("ray-cluster.yaml")
+    profiles = {
+        name: kind["node_config"].get("IamInstanceProfile") for name, kind in config["available_node_types"].items()
+    }
+    assert profiles.pop(config["head_node_type"]) not in [None, *profiles.values()]
+    assert "iam:PassRole" in (INFRA / "ray-cluster.yaml").read_text()
+
+
 @pytest.mark.parametrize("name", ["compose.yaml", "teachers.yaml"])
 def test_every_password_is_required_and_has_no_default(name):
     secrets = [

@@ -21,6 +21,6 @@ def with_adapter(model, lora=LORA):
 def plain_loss(model, rows):
     losses = []
     for prompt, response in rows:
-        logits = model(input_ids=torch.tensor([prompt + response[:-1]])).logits[0, len(prompt) - 1 :]
+        logits = model(input_ids=torch.tensor([prompt + response[:-1]])).logits[0, len(prompt) - 1 :].float()
         losses.append(torch.nn.functional.cross_entropy(logits, torch.tensor(response), reduction="none"))
     return torch.cat(losses).mean()

@@ -31,6 +31,8 @@ CASES = {
     "zero3-recompute": {"zero": 3, "activation_checkpointing": True},
     "zero0-full": {"lora": None},
     "zero3-full": {"zero": 3, "lora": None},
+    **{f"zero{zero}-bf16": {"zero": zero} for zero in (0, 2, 3)},
+    "zero1-full-bf16": {"zero": 1, "lora": None},
     # These end in the name of their architecture.
     "zero2-full-gemma2": {"zero": 2, "lora": None},
     "zero3-full-gemma3": {"zero": 3, "lora": None},
@@ -46,6 +48,9 @@ CASES = {
 
 def base_of(case):
     architecture = case.rpartition("-")[2]
+    if architecture == "bf16":
+        # Large weights would magnify its rounding until any error passed.
+        return tiny_model("mistral", initializer_range=0.1).bfloat16().float()
     return tiny_model(architecture if architecture in ARCHITECTURES else "mistral")
 
 
@@ -56,9 +61,11 @@ def start_of(case):
 
 def work(rank, workers, folder):
     os.environ |= {"RANK": str(rank), "LOCAL_RANK": str(rank), "WORLD_SIZE": str(workers)}
-    os.environ |= {"DS_ACCELERATOR": "cpu", "GLOO_SOCKET_IFNAME": "lo"}
+    device = torch.device("cuda", rank) if torch.cuda.device_count() >= workers else torch.device("cpu")
+    os.environ |= {"DS_ACCELERATOR": device.type, "GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
     torch.set_num_threads(1)
-    dist.init_process_group("gloo", (folder / "meeting").as_uri(), world_size=workers, rank=rank)
+    backend = "nccl" if device.type == "cuda" else "gloo"
+    dist.init_process_group(backend, (folder / "meeting").as_uri(), world_size=workers, rank=rank)
     from stepsmith.training import engine as module
     from stepsmith.training.engine import Engine
 
@@ -72,22 +79,22 @@ def work(rank, workers, folder):
     module.load_model = load_and_count
     head.CHUNK_LOGITS, packing.KEPT_SCORES = 50 * 120, 10_000
     for name, case in CASES.items():
-        student = ModelSettings(model=str(folder / f"{name}-base"), precision="fp32")
+        student = ModelSettings(model=str(folder / f"{name}-base"), precision="bf16" if "bf16" in name else "fp32")
         settings = TrainSettings(**{"lora": LORA, "pack_tokens": 200, **case})
         start = torch.load(folder / f"{name}-start.pt") if settings.lora else None
-        engine = Engine(student, settings, torch.device("cpu"), 0, 200, start)
+        engine = Engine(student, settings, device, 0, 200, start)
         assert engine.reader.attention
         assert engine.reader.head
         figures = [engine.step(STEPS[0], RATE)]
         engine.save_checkpoint(folder / f"{name}-checkpoint")
-        engine = Engine(student, settings, torch.device("cpu"), 0, 200, start)
+        engine = Engine(student, settings, device, 0, 200, start)
         engine.load_checkpoint(folder / f"{name}-checkpoint")
         engine.loss(STEPS[0])
         figures += [engine.step(rows, RATE) for rows in STEPS[1:]]
         figures.append((engine.loss(STEPS[0]),))
         engine.save_weights(folder / name)
         with torch.no_grad():
-            logits = label_logits(engine.model, PACK, torch.device("cpu"), engine.reader.attention)
+            logits = label_logits(engine.model, PACK, device, engine.reader.attention).cpu()
         (folder / f"{name}-held-{rank}.json").write_text(json.dumps(held[-1] * workers))
         if rank == 0:
             torch.save(logits, folder / f"{name}.pt")
@@ -125,14 +132,16 @@ def test_updates_across_a_checkpoint_equal_plain_torchs(trained, case):
     expected.append(plain_loss(model, STEPS[0]).item())
 
     figures = json.loads((trained / f"{case}.json").read_text())
-    assert [value for step in figures for value in step] == pytest.approx(expected, rel=1e-4)
+    # In bf16, one step too many in Adam's count puts these at 0.03 and 0.21.
+    tolerance, update_tolerance = (0.015, 0.14) if "bf16" in case else (1e-4, 1e-3)
+    assert [value for step in figures for value in step] == pytest.approx(expected, rel=tolerance)
     if full:
         saved = load_model(ModelSettings(model=str(trained / case)), torch.float32).state_dict()
     else:
         saved = load_file(trained / case / "adapter_model.safetensors")
     error = torch.cat([(saved[name] - weight).flatten() for name, weight in state().items()])
     update = torch.cat([(before[name] - weight).flatten() for name, weight in state().items()])
-    assert error.norm() < 1e-3 * update.norm()
+    assert error.norm() < update_tolerance * update.norm()
 
 
 @pytest.mark.parametrize("case", ["zero0", "zero3", "zero1-gemma3", "zero3-recompute-lfm2", "zero3-head-granite"])

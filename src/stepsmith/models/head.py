@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
@@ -44,11 +43,13 @@ class Head:
             results.append(result)
             return inputs[0].new_zeros(*inputs[0].shape[:-1], 1)
 
-        with (
-            patch.object(self.layer, "forward", lambda states: work(states.flatten(0, -2))),
-            self.layer.register_forward_hook(keep),
-        ):
-            forward()
+        own = self.layer.forward
+        self.layer.forward = lambda states: work(states.flatten(0, -2))
+        try:
+            with self.layer.register_forward_hook(keep):
+                forward()
+        finally:
+            self.layer.forward = own
         return results[0]
 
 

@@ -6,12 +6,21 @@ so its logits are those that it would have in a row of its own. Where rows canno
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
 
-from stepsmith.models.attention import SharedAttention, Weighing, attend, attend_and_forget, causal_attention, tile_size
+from stepsmith.models.attention import (
+    FEW_QUERIES,
+    SharedAttention,
+    Weighing,
+    attend,
+    attend_and_forget,
+    causal_attention,
+    tile_size,
+)
+from stepsmith.models.flash import Branches, suits_flash
 
 Row = tuple[Sequence[int], Sequence[int]]
 """Prompt ids and response ids."""
@@ -104,9 +113,13 @@ def pad_rows(rows: Sequence[Row], limit: int) -> Iterator[Pack]:
 
 
 class TreeAttention:
-    """Attention over a pack in tiles of queries. A tile's keys are its own tokens and their ancestors."""
+    """Attention over a pack, by FlashAttention where that suits, and otherwise in tiles of queries.
+
+    A tile's keys are its own tokens and their ancestors.
+    """
 
     def __init__(self, pack: Pack, device: torch.device) -> None:
+        self._pack = pack
         self._positions = torch.tensor(pack.positions, device=device)
         self._ends = torch.tensor(pack.subtree_ends, device=device)
         self._order = torch.arange(len(pack.tokens), device=device)
@@ -116,6 +129,8 @@ class TreeAttention:
 
     def __call__(self, layer: int, query: Tensor, key: Tensor, value: Tensor, weighing: Weighing) -> Tensor:
         tokens, dtype = query.shape[1], query.dtype
+        if tokens > FEW_QUERIES and weighing.is_softmax and suits_flash(query) and self._branches:
+            return self._branches.attend(query, key, value, weighing.window)
         reach = min(weighing.window or tokens, tokens)
         if self._chain and tokens > self._tile and reach == tokens and weighing.is_softmax:
             return causal_attention(query, key, value)
@@ -128,6 +143,10 @@ class TreeAttention:
         queries, sizes = query.split(self._tile, dim=1), [mask.shape[1] for mask in masks]
         keys, values = (states.index_select(1, index).split(sizes, dim=1) for states in (key, value))
         return torch.cat(list(map(partial(attend, weighing=weighing), queries, keys, values, masks, strict=True)))
+
+    @cached_property
+    def _branches(self) -> Branches | None:
+        return Branches.of(self._pack.positions, self._order.device)
 
     def _plan(self, reach: int, dtype: torch.dtype) -> tuple[Tensor, tuple[Tensor, ...]] | None:
         """Every tile's keys, one tile after another, and each tile's mask. None if that is too much to keep."""

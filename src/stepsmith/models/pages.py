@@ -41,14 +41,15 @@ class PagePool:
         self.values = {at: torch.empty(self.size, heads, PAGE, dim, **like) for at, (heads, _, dim) in shapes.items()}
         self.free = list(reversed(range(self.size)))
         self._users = [0] * self.size
-        self._untouched = 0
+        self._untouched = self._zeroed = 0
+        self._copies: dict[int, int] = {}
 
     def grow(self, pages: int) -> None:
         """One layer at a time, so that the pool never exists twice."""
         for layers in (self.keys, self.values):
             for layer, old in layers.items():
                 layers[layer] = old.new_empty(self.size + pages, *old.shape[1:])
-                layers[layer][: self._untouched] = old[: self._untouched]
+                layers[layer][: self._zeroed] = old[: self._zeroed]
         self.free[:0] = reversed(range(self.size, self.size + pages))
         self._users += [0] * pages
         self.size += pages
@@ -57,18 +58,35 @@ class PagePool:
         """Pages for `length` tokens, of which the first `shared` are those that `source` holds."""
         whole = shared // PAGE
         own = [self.free.pop() for _ in range(pages_for(length) - whole)]
-        # Masked places are still read, so they must hold finite numbers.
-        fresh = slice(self._untouched, max(self._untouched, max(own) + 1))
-        self._untouched = fresh.stop
-        for states in (*self.keys.values(), *self.values.values()):
-            if fresh.stop > fresh.start:
-                states[fresh].zero_()
-            if shared % PAGE:
-                states[own[0]] = states[source[whole]]
+        self._untouched = max(self._untouched, max(own) + 1)
+        if shared % PAGE:
+            self._copies[own[0]] = self._copies.get(source[whole], source[whole])
         pages = [*source[:whole], *own]
         for page in pages:
             self._users[page] += 1
         return pages
+
+    def settle(self) -> None:
+        """Before a pass, fill all the pages that were forked since the last."""
+        layers = (*self.keys.values(), *self.values.values())
+        if self._untouched > self._zeroed:
+            # Masked places are still read, so they must hold finite numbers. Only a CPU saves untouched memory.
+            end = self._untouched if self.device.type == "cpu" else self.size
+            for states in layers:
+                states[self._zeroed : end].zero_()
+            self._zeroed = end
+        if self._copies:
+            targets, sources = torch.tensor([list(self._copies), list(self._copies.values())], device=self.device)
+            for states in layers:
+                states.index_copy_(0, targets, states.index_select(0, sources))
+            self._copies = {}
+
+    def write(self, layer: int, pages: Tensor, places: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+        """Store new tokens, and return all of the layer's keys and values."""
+        keys, values = self.keys[layer], self.values[layer]
+        keys[pages, :, :, places] = key.transpose(0, 1)
+        values[pages, :, places] = value.transpose(0, 1)
+        return keys, values
 
     def release(self, pages: Sequence[int]) -> None:
         for page in pages:
@@ -133,9 +151,7 @@ class PagedAttention:
         self._tile_views: dict[int | None, list[tuple[Tensor, Tensor]]] = {}
 
     def __call__(self, layer: int, query: Tensor, key: Tensor, value: Tensor, weighing: Weighing) -> Tensor:
-        keys, values, window = self._pool.keys[layer], self._pool.values[layer], weighing.window
-        keys[self._page, :, :, self._place] = key.transpose(0, 1)
-        values[self._page, :, self._place] = value.transpose(0, 1)
+        (keys, values), window = self._pool.write(layer, self._page, self._place, key, value), weighing.window
         sampled, *prompted = query.split([len(self._samples), *(len(s.tokens) for s in self._tiles)], dim=1)
         results = [self._attend_samples(run, sampled[:, run], keys, values, weighing) for run in self._runs]
         if window not in self._tile_views:
@@ -199,6 +215,7 @@ def last_logits(
     model: Any, pool: PagePool, samples: Sequence[Span], prompts: Sequence[Span], states: States | None = None
 ) -> Tensor:
     """One forward pass, for the logits that follow each span. With `states`, each span is a row of the batch."""
+    pool.settle()
     attention = PagedAttention(pool, samples, prompts)
     lengths = torch.tensor([len(span.tokens) for span in (*samples, *prompts)], device=model.device)
     options: dict[str, Any]

@@ -54,8 +54,8 @@ class ModelSettings(Section):
     """Run Python that comes with a hub model."""
     batch_size: PositiveInt = 128
     """The most samples that are drawn at once."""
-    cache_gb: PositiveFloat = 2.0
-    """Memory for the keys and values of those samples. One sample alone may exceed it."""
+    cache_gb: Literal["auto"] | PositiveFloat = "auto"
+    """Memory for their keys and values: 2 on a CPU, or two thirds of what the model leaves free on a GPU."""
 
     @model_validator(mode="after")
     def _endpoints_render_for_themselves(self) -> Self:

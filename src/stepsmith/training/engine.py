@@ -22,7 +22,7 @@ from stepsmith.models.reading import Reader, prepare
 from stepsmith.models.settings import ModelSettings
 from stepsmith.training.batches import divide
 from stepsmith.training.compiled import FlexTreeAttention, compile_norms
-from stepsmith.training.memory import activations_fit
+from stepsmith.training.memory import activations_fit, pack_size
 from stepsmith.training.settings import TrainSettings
 from stepsmith.training.step import fuse_adapters, summed_loss
 from stepsmith.training.student import add_adapter, begin_training, train_text_layers
@@ -110,8 +110,11 @@ class Engine:
         torch.manual_seed(seed)
         self.model = add_adapter(plain, settings.lora, start) if settings.lora else train_text_layers(plain)
         trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
-        optimizer = torch.optim.AdamW(trained, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
+        optimizer = torch.optim.AdamW(trained, 0.0, weight_decay=settings.weight_decay, fused=True)
         self._engine = deepspeed.initialize(model=_Loss(self.model), optimizer=optimizer, config=config)[0]
+        # In bf16 DeepSpeed has now taken an empty step. At a rate of 0 it moved nothing, but Adam would count it.
+        if not settings.zero:
+            optimizer.state.clear()
         if settings.zero == 3:
             _gather_with_parents(plain)
 
@@ -129,9 +132,10 @@ class Engine:
         # FlexAttention has no backward pass on a CPU.
         if settings.compile and device.type == "cuda" and self.reader.attention:
             self.reader = replace(self.reader, attention=FlexTreeAttention)
+        self.pack_tokens = pack_size(settings, plain, self.total)
         recompute = settings.activation_checkpointing
         if recompute == "auto":
-            tight = not activations_fit(plain.config, max(longest_row, settings.pack_tokens), dtype, device)
+            tight = not activations_fit(plain.config, max(longest_row, self.pack_tokens), dtype, device)
             recompute = self.total(float(tight))[0] > 0 and plain.supports_gradient_checkpointing
         if recompute:
             plain.activation_checkpointing_enable({"use_reentrant": settings.zero == 3})
@@ -145,7 +149,7 @@ class Engine:
         return sums.tolist()
 
     def _my_packs(self, rows: Sequence[Row]) -> list[Pack]:
-        shares = divide(rows, dist.get_world_size(), self._settings.pack_tokens, self.reader)
+        shares = divide(rows, dist.get_world_size(), self.pack_tokens, self.reader)
         mine = shares[dist.get_rank()]
         return mine + [_IDLE] * (max(map(len, shares)) - len(mine))
 

@@ -1,18 +1,23 @@
 """Rough estimates of the memory that training takes."""
 
+from collections.abc import Callable
 from typing import Any
 
-import psutil
 import torch
 from transformers import AutoConfig
 
 from stepsmith.models.architecture import Sizes, context_length, sizes
-from stepsmith.models.hardware import best_device, dtype_for
+from stepsmith.models.hardware import best_device, dtype_for, free_bytes
 from stepsmith.models.head import CHUNK_LOGITS
 from stepsmith.models.packing import KEPT_SCORES
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sources import lineage
 from stepsmith.training.settings import TrainSettings
+
+LEAST_PACK = 2048
+_GPU_PACKS = (16_384, 12_288, 8192, 6144, 4096, 3072)
+# A gradient, an fp32 copy of it and of the weight, and Adam's two moments.
+_TRAINED_BYTES = 16
 
 
 def _activation_bytes(size: Sizes, tokens: int, dtype: torch.dtype, recompute: bool = False) -> int:
@@ -27,8 +32,20 @@ def _activation_bytes(size: Sizes, tokens: int, dtype: torch.dtype, recompute: b
 
 def activations_fit(config: Any, tokens: int, dtype: torch.dtype, device: torch.device) -> bool:
     """Whether a pass over `tokens` can keep its activations in half of the free memory."""
-    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
-    return _activation_bytes(sizes(config), tokens, dtype) < free / 2
+    return _activation_bytes(sizes(config), tokens, dtype) < free_bytes(device) / 2
+
+
+def pack_size(settings: TrainSettings, model: Any, total: Callable[..., list[float]]) -> int:
+    """`settings.pack_tokens` as a number, on which all workers agree. `total` sums over them."""
+    if settings.pack_tokens != "auto":
+        return settings.pack_tokens
+    size = sizes(model.config)
+    if model.device.type == "cpu" or not size.layers:
+        return LEAST_PACK
+    # Python launches as many kernels for a small pack as for a large one. The optimizer has yet to take its memory.
+    room = (free_bytes(model.device) - _TRAINED_BYTES * model.num_parameters(only_trainable=True)) / 2
+    tight = total(*(_activation_bytes(size, tokens, model.dtype) >= room for tokens in _GPU_PACKS))
+    return next((tokens for tokens, workers in zip(_GPU_PACKS, tight, strict=True) if not workers), LEAST_PACK)
 
 
 def worker_memory_gb(student: ModelSettings, settings: TrainSettings, longest_row: int | None = None) -> float:
@@ -41,9 +58,10 @@ def worker_memory_gb(student: ModelSettings, settings: TrainSettings, longest_ro
     adapted = size.layers * (7 * size.hidden + attention + 3 * size.all_inner)
     trained = settings.lora.rank * adapted if settings.lora else weights
     total = weights * dtype.itemsize / (settings.workers if settings.zero == 3 else 1)
-    total += 16 * trained / (settings.workers if settings.zero else 1)
+    total += _TRAINED_BYTES * trained / (settings.workers if settings.zero else 1)
     longest = min(longest_row or settings.max_tokens or 0, context_length(config))
     recompute = settings.activation_checkpointing
     # Under `auto`, a long row needs only as much as recomputing it takes.
-    pack = _activation_bytes(size, settings.pack_tokens, dtype, recompute is True)
+    tokens = LEAST_PACK if settings.pack_tokens == "auto" else settings.pack_tokens
+    pack = _activation_bytes(size, tokens, dtype, recompute is True)
     return (total + max(pack, _activation_bytes(size, longest, dtype, bool(recompute)))) / 2**30

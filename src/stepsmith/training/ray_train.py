@@ -23,6 +23,7 @@ from stepsmith.distributed.bundles import from_this_node
 from stepsmith.distributed.cluster import ClusterSettings
 from stepsmith.errors import Outage, UserError
 from stepsmith.models.carrying import carry
+from stepsmith.training.gpus import gpus_per_worker
 from stepsmith.training.job import TrainingJob
 
 # jemalloc would otherwise hand each step's activations back to the system, and fault them in again.
@@ -83,9 +84,7 @@ def _work(config: dict[str, Any]) -> None:
 
 def fit(job: TrainingJob, where: ClusterSettings, storage: str, live: Path) -> Checkpoint:
     """The finished job's last checkpoint, which holds its weights."""
-    workers, gpus = job.settings.workers, job.settings.gpus_per_worker
-    if gpus == "auto":
-        gpus = 1 if ray.cluster_resources().get("GPU") else 0
+    workers, gpus = job.settings.workers, gpus_per_worker(job.settings, where)
     # A worker gets a thread for each CPU that it reserves.
     nodes = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
     fitting = [n for n in range(1, max(nodes) + 1) if sum(cpus // n for cpus in nodes) >= workers]

@@ -52,8 +52,8 @@ class TrainSettings(Section):
     """0 switches clipping off."""
     max_tokens: PositiveInt | None = None
     """The longest prompt with its trace: the student's context, up to 32,768. Longer ones are rejected, never cut."""
-    pack_tokens: PositiveInt = 2048
-    """The most tokens in one forward pass, unless a single row is longer."""
+    pack_tokens: Literal["auto"] | PositiveInt = "auto"
+    """The most tokens in a pass, unless one row is longer. `auto` is 2,048, or on a GPU up to 16,384 if they fit."""
     validations: int = Field(default=4, ge=0)
     """How many times the loss on validation problems' solutions is measured."""
     keep: Literal["last", "best"] = "last"
@@ -65,7 +65,7 @@ class TrainSettings(Section):
     workers: PositiveInt = 1
     """Ray Train's workers. They need not divide the batch."""
     gpus_per_worker: Literal["auto", 0, 1] = "auto"
-    """`auto` is 1 if Ray has GPUs. DeepSpeed runs one worker for each GPU."""
+    """`auto` is 1 if torch can use this machine's GPUs, or if the cluster has any. Each GPU has a worker."""
     zero: Literal[0, 1, 2, 3] = 0
     """DeepSpeed's ZeRO stage: 1 shards optimizer state, 2 gradients too, 3 weights too."""
     offload: bool = False

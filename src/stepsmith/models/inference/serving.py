@@ -1,7 +1,6 @@
 """Opening a model by its settings, local or remote, behind the response cache and the spending ledger."""
 
-import gc
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,12 +13,23 @@ from stepsmith.models.inference.endpoints.ledger import Ledger
 from stepsmith.models.inference.endpoints.paid import PaidSampler
 from stepsmith.models.inference.endpoints.purchases import Order, Purchases
 from stepsmith.models.inference.endpoints.settings import EndpointSettings
-from stepsmith.models.inference.sampling import Backlog, Request
+from stepsmith.models.inference.sampling import Backlog, Completion, Pull, Request, Sampler
 from stepsmith.models.settings import ModelSettings
 
 if TYPE_CHECKING:
     from stepsmith.models.inference.endpoints.sampler import EndpointSampler
     from stepsmith.models.inference.local.model import LocalModel
+
+
+class _Heralded:
+    """A sampler that calls `herald` whenever it begins, which may be long after it was opened."""
+
+    def __init__(self, sampler: Sampler, herald: Callable[[], None]) -> None:
+        self.identity, self._sampler, self._herald = sampler.identity, sampler, herald
+
+    def sample(self, pull: Pull) -> Iterator[tuple[Request, Completion]]:
+        self._herald()
+        return self._sampler.sample(pull)
 
 
 class Services:
@@ -47,18 +57,25 @@ class Services:
         """The model in this process, or its copies on a cluster. Only the latest one is kept in memory."""
         from stepsmith.models.inference.local.copies import open_local
 
+        # How a model is prompted, such as a teacher's persona, has no bearing on what is loaded.
+        settings = ModelSettings(**{name: getattr(settings, name) for name in ModelSettings.model_fields})
         if self._local and self._local[0] != settings:
+            self._local[1].unload()
             self._local = None
-            gc.collect()  # A model refers to itself, and would otherwise hold its weights while the next one loads.
         if self._local is None:
             self._local = settings, open_local(settings, self._distributor)
         return self._local[1]
 
+    def _make_way(self) -> None:
+        """An endpoint may take hours, needs none of the cluster, and may be served from this very GPU."""
+        if self._distributor:
+            self._distributor.release()
+        if self._local:
+            self._local[1].unload()
+
     def remote(self, settings: ModelSettings) -> EndpointSampler:
         from stepsmith.models.inference.endpoints.sampler import EndpointSampler
 
-        if self._distributor:
-            self._distributor.release()  # An endpoint may take hours, and needs none of the cluster.
         name = str(settings.endpoint)
         return EndpointSampler(settings.model, name, self._endpoints[name], self._ledger, settings.extra_body)
 
@@ -66,7 +83,7 @@ class Services:
         return self.paid(settings) if settings.endpoint else CachedSampler(self.local(settings), self.cache)
 
     def paid(self, settings: ModelSettings, edition: int = 0) -> PaidSampler:
-        return PaidSampler(self.remote(settings), self.cache, edition)
+        return PaidSampler(_Heralded(self.remote(settings), self._make_way), self.cache, edition)
 
     def foreseen(self, settings: ModelSettings) -> CachedSampler:
         """A sampler whose cache holds what an evaluation is sure to reuse. No server is asked."""

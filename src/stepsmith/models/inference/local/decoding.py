@@ -9,19 +9,23 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
 from stepsmith.models.architecture import as_long_text, is_recurrent, short_length
+from stepsmith.models.hardware import runs_triton
 from stepsmith.models.inference.local.drawing import Job, PullJob, advance
 from stepsmith.models.packing import shared_length
 from stepsmith.models.pages import PAGE, PagePool, Span, last_logits, pages_for
 from stepsmith.models.states import States, gather
 
+if TYPE_CHECKING:
+    from stepsmith.models.inference.local.replaying import Replayer
+
 # Prompt tokens read in one pass. This bounds the memory of a pass, however long a prompt is.
-_PROMPT_TOKENS = 512
+_CPU_PROMPT_TOKENS, _GPU_PROMPT_TOKENS = 512, 2048
 # A prompt waits a pass for another that is being read if that saves this many tokens.
 _WORTH_WAITING = 16
 
@@ -66,9 +70,16 @@ class Decoder:
         self._running: dict[Job, _Sample] = {}
         self._held: deque[Job] = deque()
         self._batch: tuple[list[Job], States] | None = None
+        self._replayer: Replayer | None = None
+        if runs_triton(model.device) and not self._recurrent:
+            from stepsmith.models.inference.local import replaying  # Only Linux has Triton.
+
+            self._replayer = replaying.Replayer(model, self._pool)
 
     def run(self, pull: PullJob) -> Iterator[Job]:
         """Yield jobs as they finish, pulling new ones whenever there is room."""
+        if self._replayer:
+            self._replayer.follow_weights()
         try:
             while True:
                 self._admit(pull)
@@ -162,7 +173,7 @@ class Decoder:
             if job.length > PAGE * len(sample.pages):
                 sample.pages += self._pool.fork([], 0, 1)
         reading: dict[_Prompt, Span] = {}
-        room = _PROMPT_TOKENS
+        room = _CPU_PROMPT_TOKENS if self._pool.device.type == "cpu" else _GPU_PROMPT_TOKENS
         for prompt in self._prompts.values():
             if room and not prompt.pages:
                 self._open(prompt)
@@ -193,7 +204,7 @@ class Decoder:
             parts = [read(samples, [], self._states_of(jobs))] if jobs else []
             logits = torch.cat(parts + [read([], [span], prompt.states) for prompt, span in reading.items()])
         else:
-            logits = read(samples, list(reading.values()))
+            logits = (self._replayer or read)(samples, list(reading.values()))
         if jobs:
             advance(jobs, logits[: len(jobs)])
         for row, (prompt, span) in enumerate(reading.items(), len(jobs)):

@@ -11,6 +11,7 @@ from torch import Tensor
 # Rows whose probabilities fit in a core's cache together.
 _ROWS = 8
 _LEAST_HEADROOM = 128
+_AGAIN = -1
 
 
 @dataclass(eq=False)
@@ -72,18 +73,19 @@ def _sample(logits: Tensor, jobs: Sequence[Job]) -> list[int]:
     tokens = [0] * len(jobs)
     pending = list(range(len(jobs)))
     while pending:
-        draws = [(jobs[row].random.random(), jobs[row].random.random()) for row in pending]
-        outer, inner = torch.tensor(draws, dtype=torch.float64, device=logits.device).T
-        block = _locate(totals[pending], outer)
-        chosen = block * blocks.shape[2] + _locate(blocks[pending, block], inner)
+        draws = [(row, jobs[row].random.random(), jobs[row].random.random(), jobs[row].top_p) for row in pending]
+        numbers, outer, inner, top_p = torch.tensor(draws, dtype=torch.float64, device=logits.device).T
+        rows = numbers.long()
+        block = _locate(totals[rows], outer)
+        chosen = block * blocks.shape[2] + _locate(blocks[rows, block], inner)
+        # Drawing again until the token lies in the nucleus is exact, and needs no sort.
+        if any(jobs[row].top_p < 1 for row in pending):
+            own = masses[rows]
+            likelier = own.where(own > own.gather(1, chosen[:, None]), 0).sum(-1)
+            chosen.masked_fill_((likelier >= top_p.float()) & (top_p < 1), _AGAIN)
         for row, token in zip(pending, chosen.tolist(), strict=True):
             tokens[row] = token
-        # Drawing again until the token lies in the nucleus is exact, and needs no sort.
-        pending = [
-            row
-            for row in pending
-            if jobs[row].top_p < 1 and masses[row][masses[row] > masses[row, tokens[row]]].sum() >= jobs[row].top_p
-        ]
+        pending = [row for row in pending if tokens[row] == _AGAIN]
     return tokens
 
 
@@ -91,7 +93,7 @@ def _greedy(logits: Tensor) -> list[int]:
     # `amax` is vectorised and `argmax` is not, so the latter sees few entries.
     blocks = logits.view(len(logits), -1, _block_size(logits.shape[1]))
     block = blocks.amax(-1).argmax(-1)
-    return (block * blocks.shape[2] + blocks[range(len(logits)), block].argmax(-1)).tolist()
+    return (block * blocks.shape[2] + blocks[torch.arange(len(block), device=block.device), block].argmax(-1)).tolist()
 
 
 def advance(jobs: Sequence[Job], logits: Tensor) -> None:

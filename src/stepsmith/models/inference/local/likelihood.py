@@ -13,7 +13,7 @@ from stepsmith.models.packing import Row
 from stepsmith.models.reading import Reader
 from stepsmith.models.sharing import label_logits
 
-_PACK_TOKENS = 1024
+_CPU_PACK_TOKENS, _GPU_PACK_TOKENS = 1024, 4096
 # Labels whose fp32 logits fit in a core's cache together.
 _LABELS = 16
 
@@ -28,8 +28,8 @@ class Likelihood:
 
 def _figures(logits: Tensor, labels: Tensor, finish: Callable[[Tensor], Tensor] = lambda logits: logits) -> Tensor:
     """[labels, 2]: each label's log-probability, and whether it is the greedy choice."""
-    parts = []
-    for part, wanted in zip(map(finish, logits.split(_LABELS)), labels[:, None].split(_LABELS), strict=True):
+    parts, rows = [], _LABELS if logits.device.type == "cpu" else 1024
+    for part, wanted in zip(map(finish, logits.split(rows)), labels[:, None].split(rows), strict=True):
         logprobs = part.log_softmax(-1, dtype=torch.float32).gather(1, wanted)
         parts.append(torch.cat([logprobs, part.gather(1, wanted) == part.amax(-1, keepdim=True)], 1))
     return torch.cat(parts)
@@ -43,7 +43,7 @@ def _figures_in_chunks(head: Head, project: Callable[[Tensor], Tensor], states: 
 @torch.inference_mode()
 def score_rows(model: Any, rows: Sequence[Row], reader: Reader) -> Iterator[tuple[int, Likelihood]]:
     """Each row's index and likelihood, as they are computed."""
-    for pack in reader.packs(rows, _PACK_TOKENS):
+    for pack in reader.packs(rows, _CPU_PACK_TOKENS if model.device.type == "cpu" else _GPU_PACK_TOKENS):
         labels = torch.tensor(pack.labels, device=model.device)
         if head := reader.head:
             work = partial(_figures_in_chunks, head, head.layer.forward, labels=labels)

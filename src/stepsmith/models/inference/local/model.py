@@ -1,5 +1,6 @@
 """A model in this process, as a sampler and as a scorer of likelihoods. It loads when it is first needed."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -14,7 +15,7 @@ from stepsmith.answers.stopping import answer_end
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
 from stepsmith.models.architecture import context_length
-from stepsmith.models.hardware import best_device, dtype_for, lay_out_weights, reuse_freed_memory
+from stepsmith.models.hardware import best_device, cache_bytes, dtype_for, lay_out_weights, reuse_freed_memory
 from stepsmith.models.inference.local.decoding import Decoder
 from stepsmith.models.inference.local.drawing import Job
 from stepsmith.models.inference.local.generating import PlainDecoder
@@ -71,7 +72,14 @@ class LocalModel:
     def _decoder(self) -> Decoder | PlainDecoder:
         model, reader = self._loaded
         decoder = Decoder if reader.attention else PlainDecoder
-        return decoder(model, self.settings.batch_size, int(self.settings.cache_gb * 2**30))
+        return decoder(model, self.settings.batch_size, cache_bytes(self.settings.cache_gb, self._device))
+
+    def unload(self) -> None:
+        """Give back the memory of the weights and the cache, for other programs too."""
+        vars(self).pop("_decoder", None)
+        if vars(self).pop("_loaded", None):
+            gc.collect()  # A model refers to itself.
+            torch.cuda.empty_cache()
 
     def score(self, pairs: Sequence[Row]) -> list[Likelihood]:
         """The likelihood of each pair's response ids after its prompt ids."""
