@@ -3,8 +3,7 @@
 import here  # noqa: F401
 
 # isort: split
-from stepsmith.orchestration.builtin import improve
-from stepsmith.orchestration.flows import main
+from stepsmith.orchestration.flows import improve, main
 
 if __name__ == "__main__":
     main(improve)

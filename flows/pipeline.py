@@ -3,8 +3,7 @@
 import here  # noqa: F401
 
 # isort: split
-from stepsmith.orchestration.builtin import pipeline
-from stepsmith.orchestration.flows import main
+from stepsmith.orchestration.flows import main, pipeline
 
 if __name__ == "__main__":
     main(pipeline)

@@ -3,8 +3,7 @@
 import here  # noqa: F401
 
 # isort: split
-from stepsmith.orchestration.builtin import sweep
-from stepsmith.orchestration.flows import main
+from stepsmith.orchestration.flows import main, sweep
 
 if __name__ == "__main__":
     main(sweep)

@@ -9,7 +9,7 @@ LINES = Path(__file__).with_name("cleaning_cases_reasoning.jsonl").read_text(enc
 
 
 @pytest.mark.parametrize("case", list(map(json.loads, LINES)), ids=lambda case: f"{case['id']}-{case['fault_kind']}")
-def test_a_case_gets_its_verdict(cli, tmp_path, case):
+def test_a_case_is_kept_or_gets_its_reason(cli, tmp_path, case):
     traces, held_out, out = (tmp_path / f"{name}.jsonl" for name in ("traces", "held_out", "out"))
     traces.write_text(json.dumps({name: case[name] for name in ("question", "response", "gold")}))
     held_out.write_text(json.dumps({"question": case.get("against", "Name a fish.")}))

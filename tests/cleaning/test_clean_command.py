@@ -22,7 +22,7 @@ def read(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def test_rows_keep_their_order_and_columns_and_gain_a_verdict(cli, tmp_path):
+def test_rows_keep_their_order_and_columns_and_gain_a_reason(cli, tmp_path):
     against, out = write(tmp_path / "test.jsonl", [{"question": LEAKED}]), tmp_path / "out.jsonl"
     result = cli("clean", write(tmp_path / "in.jsonl", ROWS), "--out", out, "--against", against)
     assert "kept 2 of 5 rows" in result.output

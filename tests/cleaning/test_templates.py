@@ -9,7 +9,7 @@ import pytest
 from stepsmith.cleaning.clean import clean_traces
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.gates.leakage import leakage_gates
-from stepsmith.gates.rows import Rows
+from stepsmith.gates.schema import Rows
 from stepsmith.models.inference.cache import ResponseCache
 from stepsmith.pipeline.generate import gather
 from stepsmith.pipeline.inputs import GenerateInputs

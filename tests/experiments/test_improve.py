@@ -5,8 +5,8 @@ from contextlib import chdir
 
 import pytest
 
-from stepsmith.experiments.challenge import challenge, champion_of
 from stepsmith.experiments.improve import improve, series_name, to_practise
+from stepsmith.experiments.promotion import challenge, champion_of
 from stepsmith.experiments.sweep import sweep_name
 from stepsmith.hashing import digest_path
 from stepsmith.tables import read_table

@@ -173,6 +173,6 @@ def test_data_docs_load_nothing_and_show_a_teachers_markup_as_text(tmp_path):
     assert not any(re.search(r"<marquee|<script|<link| src=", page) for page in pages.values())
 
 
-def test_when_nothing_is_kept_the_verdict_shows_the_commonest_fault(tmp_path):
+def test_when_nothing_is_kept_the_report_shows_the_commonest_fault(tmp_path):
     explained = run(tmp_path, **DEFECTS["not_empty"]).explain()
     assert "all 4 traces were rejected, 4 as no_answer, such as 'No idea.'" in explained

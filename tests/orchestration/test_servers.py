@@ -4,7 +4,6 @@ import subprocess
 import pytest
 from filelock import FileLock
 
-from stepsmith.orchestration.addresses import mlflow_page
 from stepsmith.workspace import create
 from tests.orchestration.serving import UI, free_ports, without_servers
 
@@ -43,17 +42,3 @@ def test_team_servers_replace_local_ones_and_one_that_is_down_is_named_without_i
         message = refusal(root, "--prefect-port", port, "--mlflow-port", port, **servers)
     assert f"PREFECT_API_URL names http://{down}/api, which does not answer" in message
     assert "secret" not in message
-
-
-@pytest.mark.parametrize(
-    ("uri", "page"),
-    [
-        ("", "http://127.0.0.1:5001/"),
-        ("postgresql://me:secret@db.invalid/mlflow", "http://127.0.0.1:5001/"),
-        ("https://me:secret@team.invalid/mlflow/", "https://team.invalid/mlflow/"),
-    ],
-)
-def test_links_lead_to_the_mlflow_that_shows_the_store_and_hold_no_password(monkeypatch, uri, page):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
-    monkeypatch.setenv("STEPSMITH_MLFLOW_PORT", "5001")
-    assert mlflow_page("#/experiments") == f"{page}#/experiments?workflowType=machine_learning"

@@ -14,7 +14,7 @@ from stepsmith.pipeline.inputs import TrainInputs
 from stepsmith.pipeline.report import publish_run
 from stepsmith.records import Problem
 from stepsmith.reporting.conclusion import cautions
-from stepsmith.reporting.metrics import compute_metrics
+from stepsmith.reporting.outcome import compute_metrics
 from stepsmith.tables import read_json, read_records, write_json
 from tests.finished import open_store
 from tests.pipeline.conftest import edit_params, run_stages

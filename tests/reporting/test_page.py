@@ -10,7 +10,7 @@ from stepsmith.pipeline.timing import timed
 from stepsmith.reporting.cases import shelves
 from stepsmith.reporting.conclusion import cautions, conclusion
 from stepsmith.reporting.figures import teacher_yield
-from stepsmith.reporting.metrics import compute_metrics
+from stepsmith.reporting.outcome import compute_metrics
 from stepsmith.reporting.page import write_page
 from stepsmith.reporting.summary import funnel, gate_rows
 from tests.finished import HOSTILE, derive, scored, with_columns

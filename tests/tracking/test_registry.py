@@ -3,10 +3,11 @@ import re
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import chdir
+from contextlib import chdir, closing
 from pathlib import Path
 
 import pytest
@@ -16,11 +17,11 @@ from stepsmith.errors import UserError
 from stepsmith.hashing import digest_path
 from stepsmith.params import load_params
 from stepsmith.pipeline.report import publish_run
-from stepsmith.pipeline.upgrade.tracking import upgrade
 from stepsmith.tables import read_json
 from stepsmith.tracking.registry import DIGEST, fetch, promote
 from stepsmith.tracking.settings import TrackingSettings
 from stepsmith.tracking.store import TrackingUnavailable
+from stepsmith.tracking.upgrade import upgrade_store
 from stepsmith.workspace import Workspace
 from tests.finished import SECRET, SETTINGS, derive, make_student, mark, open_store, purge, runs_of
 from tests.pipeline.conftest import edit_params, run_stages
@@ -73,6 +74,16 @@ def test_a_moved_workspace_keeps_its_registered_students(champion, tmp_path, mon
     monkeypatch.chdir(Path.cwd().rename(tmp_path / "moved"))
     assert digest_path(fetch("champion", champion, SETTINGS).student) == digest_path(champion.student)
     assert open_store().client.get_model_version_download_uri("stepsmith", "1").startswith(Path.cwd().as_uri())
+
+
+def test_a_copied_store_holds_no_address_in_the_original(champion, tmp_path, monkeypatch):
+    original = Path.cwd()
+    monkeypatch.chdir(shutil.copytree(original, tmp_path / "a copy", symlinks=True))
+    open_store()
+    with closing(sqlite3.connect("mlruns/mlflow.db")) as database:
+        stored = "".join(database.iterdump())
+    assert Path("mlruns/artifacts").resolve().as_uri() in stored
+    assert (original / "mlruns").as_uri() not in stored
 
 
 def test_a_damaged_download_leaves_nothing_behind(champion):
@@ -174,8 +185,8 @@ def test_a_released_store_opens_as_it_is_and_is_upgraded_once(run, monkeypatch):
     mark(run.references / "base", [False, False, False, True, True])
     store, ids = store_as_released(run)
     shutil.rmtree(fetch("champion", run, SETTINGS).root)
-    assert upgrade(run)
-    assert upgrade(run) == []
+    assert upgrade_store(run.mlruns, SETTINGS)
+    assert upgrade_store(run.mlruns, SETTINGS) == []
     figures = {role: store.client.get_run(run_id).data.metrics for role, run_id in ids.items()}
     assert [(found["accuracy"], found["all.accuracy"]) for found in figures.values()] == [(0, 0.4), (2 / 3, 0.4)]
     answers = answers_in_mlflow("models:/stepsmith/1", monkeypatch)

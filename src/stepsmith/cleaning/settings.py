@@ -26,6 +26,9 @@ Fault = Literal["refused", Filter]
 
 Reason = Literal["refused", "contaminated", Filter, "problem_cap", "task_cap"]
 
+SURPLUS: tuple[Reason, ...] = ("duplicate", "near_duplicate", "problem_cap", "task_cap")
+"""These traces were valid, and were left out only because there were others."""
+
 
 class CleaningSettings(Section):
     skip: tuple[Filter, ...] = ()

@@ -24,11 +24,10 @@ def command(folder: Path, model: str | None, gguf: bool, llama_cpp: Path | None)
 
     from stepsmith.export.gguf import find_converter
     from stepsmith.models.sources import trained_format
-    from stepsmith.pipeline.finished import require_finished
+    from stepsmith.pipeline.finished import require_finished, require_same_base
     from stepsmith.pipeline.inputs import StudentInputs
     from stepsmith.pipeline.report import read_outcome
-    from stepsmith.reporting.metrics import compute_metrics
-    from stepsmith.reporting.origin import require_same_base
+    from stepsmith.reporting.outcome import compute_metrics
     from stepsmith.workspace import Workspace
 
     parts = [folder / name for name in ("model", "traces", *["gguf"] * gguf)]

@@ -8,7 +8,7 @@ import click
 def command(rounds: int | None) -> None:
     """Train challengers where the champion is weak."""
     from stepsmith.experiments.improve import improve
-    from stepsmith.experiments.repro import queued, repro
+    from stepsmith.experiments.series import queued, repro
     from stepsmith.workspace import Workspace
 
     with queued(Workspace()):

@@ -12,8 +12,8 @@ def command(run: Path) -> None:
 
     RUN is a folder under runs/. By default the student is this workspace's.
     """
-    from stepsmith.experiments.challenge import challenge
-    from stepsmith.experiments.repro import queued, repro
+    from stepsmith.experiments.promotion import challenge
+    from stepsmith.experiments.series import queued, repro
     from stepsmith.workspace import Workspace
 
     with queued(Workspace()):

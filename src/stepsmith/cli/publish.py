@@ -8,7 +8,7 @@ def command() -> None:
     """Add to MLflow whatever it lacks of the finished run."""
     from stepsmith.pipeline.finished import require_finished
     from stepsmith.pipeline.report import publish_finished
-    from stepsmith.tracking.store import directions
+    from stepsmith.tracking.addresses import directions
     from stepsmith.workspace import Workspace
 
     workspace = Workspace()

@@ -16,8 +16,8 @@ def command(assignments: tuple[str, ...], seeds: int | None) -> None:
 
     Without -S, the grid is the `sweep` section of params.yaml. Each run is a workspace under runs/.
     """
-    from stepsmith.experiments.overrides import parse_overrides
-    from stepsmith.experiments.repro import queued, repro
+    from stepsmith.experiments.derive import parse_overrides
+    from stepsmith.experiments.series import queued, repro
     from stepsmith.experiments.sweep import sweep
     from stepsmith.workspace import Workspace
 

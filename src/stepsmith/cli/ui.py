@@ -2,7 +2,8 @@
 
 import click
 
-from stepsmith.orchestration import MLFLOW_PORT, MLFLOW_PORT_VARIABLE, PREFECT_PORT
+from stepsmith.orchestration import PREFECT_PORT
+from stepsmith.tracking import MLFLOW_PORT, MLFLOW_PORT_VARIABLE
 
 _PORT = click.IntRange(1, 65535)
 

@@ -1,10 +1,14 @@
-"""A run with overrides is a workspace under `runs/`, which shares its parent's inputs, caches and MLflow store."""
+"""A run with overrides is a workspace under `runs/`, which shares its parent's inputs, caches and MLflow store.
+
+Overrides are changes to params.yaml, as values for dotted keys.
+"""
 
 import os
 import shutil
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
+from difflib import get_close_matches
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,17 +16,61 @@ from typing import Any
 
 from dvc.config import Config
 from dvc.repo import Repo
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, YAMLError
 
 from stepsmith.errors import UserError
-from stepsmith.experiments.overrides import Overrides, merged
 from stepsmith.params import NAME, RUNTIME_SECTIONS, Params, read_params
 from stepsmith.settings import checked
 from stepsmith.tables import replacing, write_json
 from stepsmith.workspace import RUN_FILE, Derivation, Workspace
 
+Overrides = Mapping[str, Any]
+
+DECISION_FILE = "decision.json"
 _COPIED = ("dvc.yaml", ".dvcignore", "stages")
-_OWN = {*_COPIED, "params.yaml", "dvc.lock", RUN_FILE, "decision.json", ".git", ".dvc"}
+_OWN = {*_COPIED, "params.yaml", "dvc.lock", RUN_FILE, DECISION_FILE, ".git", ".dvc"}
+
+
+def parse_overrides(assignments: Iterable[str], brackets: str = "{}") -> dict[str, Any]:
+    """`KEY=VALUE` texts, with each value read as YAML once it is put into `brackets`."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals and text):
+            raise UserError(f"'{assignment}' is not of the form KEY=VALUE")
+        if key in overrides:
+            raise UserError(f"{key} is given twice")
+        try:
+            overrides[key] = YAML(typ="safe", pure=True).load(brackets.format(text))
+        except YAMLError as error:
+            raise UserError(f"{key}: {error}") from error
+    return overrides
+
+
+def _with(values: Any, key: str, value: Any, whole: str) -> dict[Any, Any]:
+    """A changed copy, since YAML's aliases make several maps one object."""
+    if not isinstance(values, dict | None):
+        raise UserError(f"{whole}: {whole.removesuffix(f'.{key}')} is {values!r}, which has no key '{key}'")
+    values = values or {}
+    # Names may hold dots, as `smollm2-1.7b` does, and levels are numbers.
+    known = [name for name in values if f"{key}.".startswith(f"{name}.")]
+    name = max(known, key=lambda name: len(str(name)), default=key.partition(".")[0])
+    rest = key[len(str(name)) + 1 :]
+    return values | {name: _with(values.get(name), rest, value, whole) if rest else value}
+
+
+def merged(params: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
+    """`params` with each key's value replaced whole."""
+    known = list(params.get("teachers") or {})
+    for key, value in overrides.items():
+        params = _with(params, key, value, key)
+    # Every key of a teacher has a default, so a misspelt name would hire a new one.
+    teachers = params.get("teachers") if "teachers" not in overrides else None
+    for name, teacher in teachers.items() if isinstance(teachers, dict) else ():
+        if name not in known and f"teachers.{name}" not in overrides and not {"model", "backend"} & set(teacher or ()):
+            nearest = "".join(f"; the nearest is '{n}'" for n in get_close_matches(name, known, n=1, cutoff=0))
+            raise UserError(f"teachers.{name}: there is no such teacher{nearest}. To add one, give its `model` too")
+    return params
 
 
 def _anchored(value: Any, root: Path) -> Any:

@@ -11,10 +11,8 @@ from stepsmith.errors import UserError
 from stepsmith.evaluation.comparison import gain, percent, points
 from stepsmith.evaluation.results import by_level, read_evaluation, summarise
 from stepsmith.evaluation.settings import TOKEN_LIMIT
-from stepsmith.experiments.challenge import challenge, champion_of, judge
 from stepsmith.experiments.derive import derive
-from stepsmith.experiments.findings import FINDINGS_FILE, Findings, Rows
-from stepsmith.experiments.repro import Runner
+from stepsmith.experiments.promotion import challenge, champion_of, judge
 from stepsmith.experiments.scoring import (
     UNTRAINED,
     Levels,
@@ -28,10 +26,12 @@ from stepsmith.experiments.scoring import (
     tasks_of,
     trained_levels,
 )
+from stepsmith.experiments.series import FINDINGS_FILE, Findings, Runner
 from stepsmith.hashing import digest
 from stepsmith.models.sources import trained_format
 from stepsmith.params import RUNTIME_SECTIONS, Params, load_params, read_params
 from stepsmith.pipeline.report import publish_run
+from stepsmith.reporting.outcome import Rows
 from stepsmith.tasks.catalog import find_task
 from stepsmith.tasks.settings import TaskSettings
 from stepsmith.workspace import Workspace

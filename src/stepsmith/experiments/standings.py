@@ -10,8 +10,7 @@ import numpy as np
 from stepsmith.evaluation.comparison import finding, percent, points, ranking
 from stepsmith.evaluation.results import Score
 from stepsmith.evaluation.statistics import Table, accuracy_over_seeds, gain_over_seeds
-from stepsmith.experiments.findings import Rows
-from stepsmith.reporting.outcome import Outcome
+from stepsmith.reporting.outcome import Outcome, Rows
 from stepsmith.tracking.entries import headline
 
 Marks = dict[tuple[str, int], bool]

@@ -8,17 +8,16 @@ from math import prod
 from typing import Any
 
 from stepsmith.errors import UserError
-from stepsmith.experiments.derive import derive, overridden
-from stepsmith.experiments.findings import Findings
-from stepsmith.experiments.overrides import Overrides
-from stepsmith.experiments.repro import Runner
+from stepsmith.experiments.derive import Overrides, derive, overridden
+from stepsmith.experiments.series import Findings, Runner
 from stepsmith.experiments.standings import Result, conclusion, standings
 from stepsmith.hashing import digest
 from stepsmith.params import RUNTIME_SECTIONS, Params, load_params
 from stepsmith.params.series import SweepSettings
 from stepsmith.pipeline.report import publish_finished, read_outcome
 from stepsmith.settings import checked
-from stepsmith.tracking.store import TrackingUnavailable, directions
+from stepsmith.tracking.addresses import directions
+from stepsmith.tracking.store import TrackingUnavailable
 from stepsmith.workspace import Workspace
 
 MOST_RUNS = 256

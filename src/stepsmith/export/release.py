@@ -4,7 +4,6 @@ import os
 import shutil
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from tabulate import tabulate
@@ -19,8 +18,7 @@ from stepsmith.models.rendering import end_ids
 from stepsmith.models.sources import record_origin
 from stepsmith.reporting import method
 from stepsmith.reporting.conclusion import cautions, conclusion
-from stepsmith.reporting.metrics import Metrics
-from stepsmith.reporting.outcome import Outcome
+from stepsmith.reporting.outcome import Metrics, Outcome
 from stepsmith.reporting.summary import before_and_after
 from stepsmith.tables import write_table
 from stepsmith.training.lineage import TRAINING_FILE
@@ -53,8 +51,8 @@ def export_model(
     model, renderer = load_model(student, dtype_for(student.precision, best_device())), load_renderer(student)
     ends = model.generation_config.eos_token_id = end_ids(model, renderer)
     # Saving imports DeepSpeed, which warns if it is left to find out that there is no GPU.
-    with patch.dict(os.environ, DS_ACCELERATOR=best_device().type):
-        model.save_pretrained(folder)
+    os.environ.setdefault("DS_ACCELERATOR", best_device().type)
+    model.save_pretrained(folder)
     renderer.tokenizer.chat_template = exported_template(renderer, student.instruction, student.system)
     renderer.tokenizer.save_pretrained(folder)
     record_origin(student, folder, student.max_tokens)

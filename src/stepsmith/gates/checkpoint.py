@@ -17,8 +17,7 @@ from great_expectations.data_context.types.base import (
 from great_expectations.expectations import ExpectColumnValuesToBeBetween, ExpectColumnValuesToBeNull
 from great_expectations.expectations.expectation import Expectation
 
-from stepsmith.gates.pages import write_pages
-from stepsmith.gates.report import GateReport, GateResult
+from stepsmith.gates.report import GateReport, GateResult, write_pages
 
 _ROWS_SHOWN = 20
 

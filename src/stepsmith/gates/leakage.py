@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from stepsmith.cleaning.contamination import HeldOut
 from stepsmith.gates.checkpoint import Gate
-from stepsmith.gates.rows import Rows
+from stepsmith.gates.schema import Rows
 from stepsmith.hashing import digest
 from stepsmith.records import Problem, Split
 

@@ -10,9 +10,9 @@ from scipy.special import betaincinv
 from stepsmith.answers.grading import Grader
 from stepsmith.cleaning.balance import grouped
 from stepsmith.cleaning.filters import FILTERS, Attempt, each_trace
-from stepsmith.cleaning.settings import CleaningSettings, Fault, Filter
+from stepsmith.cleaning.settings import SURPLUS, CleaningSettings, Fault, Filter
 from stepsmith.gates.checkpoint import Gate
-from stepsmith.gates.rows import Rows
+from stepsmith.gates.schema import Rows
 from stepsmith.gates.settings import GateSettings
 from stepsmith.records import Problem, Trace
 
@@ -29,8 +29,6 @@ _REQUIRES: dict[Fault, str] = {
     "missing_section": "have the sections that were asked for",
     "too_short": "show some reasoning",
 }
-# These traces were valid, and were left out only because there were others.
-_SURPLUS = frozenset({"duplicate", "near_duplicate", "problem_cap", "task_cap"})
 _SPREAD_TRACES = 20
 
 
@@ -112,9 +110,9 @@ def supply_gates(rows: Rows, rejected: pa.Table, train: Sequence[Problem], setti
     for teacher, task, problem_id, reason in zip(*columns, strict=True):
         if reason != "contaminated":
             written[teacher] += 1
-            valid[teacher] += reason in _SURPLUS
+            valid[teacher] += reason in SURPLUS
             tried.add((task, problem_id))
-            if reason in _SURPLUS:
+            if reason in SURPLUS:
                 covered.add((task, problem_id))
     yield _rate_gate("yield", "teacher", "traces are valid", valid, written, settings.min_yield)
     # Teachers may be given only some of a task's problems, so the rest count only if none was taught.

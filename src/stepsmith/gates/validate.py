@@ -13,8 +13,7 @@ from stepsmith.gates.checkpoint import run_checkpoints
 from stepsmith.gates.leakage import leakage_gates
 from stepsmith.gates.quality import length_gate, reasoning_gate, supply_gates, temperature_gates, trace_gates
 from stepsmith.gates.report import GateReport
-from stepsmith.gates.rows import Rows
-from stepsmith.gates.schema import columns_gate, problems_gate
+from stepsmith.gates.schema import Rows, columns_gate, problems_gate
 from stepsmith.gates.settings import GateSettings
 from stepsmith.records import Problem, Split
 

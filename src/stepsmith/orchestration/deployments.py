@@ -20,10 +20,11 @@ from prefect.types.entrypoint import EntrypointType
 
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
-from stepsmith.orchestration.abandoned import end_leftovers, end_marked
-from stepsmith.orchestration.addresses import mlflow_runs_page
+from stepsmith.orchestration.flow_runs import end_leftovers, end_marked
 from stepsmith.orchestration.scheduling import checked_schedules, drop_waiting, set_schedules, tend_waiting
+from stepsmith.params import load_params
 from stepsmith.params.series import Schedule
+from stepsmith.tracking.addresses import mlflow_runs_page
 from stepsmith.tracking.store import without_password
 from stepsmith.workspace import Workspace
 
@@ -126,7 +127,8 @@ async def _serve(workspace: Workspace, flows: Sequence[Flow[..., Any]], schedule
         await drop_waiting(client, ids)
         await set_schedules(client, deployments, schedules)
         print(f"Prefect:   {without_password(get_current_settings().ui_url or '')}/deployments")
-        print(f"MLflow:    {await asyncio.to_thread(mlflow_runs_page, workspace)}")
+        tracking = load_params(workspace.params).tracking
+        print(f"MLflow:    {await asyncio.to_thread(mlflow_runs_page, workspace.mlruns, tracking)}")
         print(f"Serving {', '.join(deployment_name(flow, workspace) for flow in deployments)}. Ctrl-C stops.")
         chores = asyncio.gather(
             _keep_doing(follow_params, "The schedules stay as they were"),

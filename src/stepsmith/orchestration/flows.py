@@ -1,4 +1,7 @@
-"""What the flows have in common: waiting their turn, running stages as tasks, sharing, and failing with one message."""
+"""The built-in flows, and what any flow needs: its turn, stages as tasks, and one message for a failure.
+
+A flow's docstring is the text of its form in Prefect's pages.
+"""
 
 import logging
 import sys
@@ -11,13 +14,18 @@ from typing import Any
 from prefect import Flow, State, flow
 from prefect.exceptions import FailedRun
 from prefect.runtime import flow_run
-from prefect.states import Cancelled, Failed
+from prefect.states import Cancelled, Completed, Failed
+from pydantic import PositiveInt
 
 from stepsmith.errors import UserError
-from stepsmith.experiments.repro import Runner, queued
-from stepsmith.orchestration.abandoned import marked
+from stepsmith.experiments import improve as improving
+from stepsmith.experiments import sweep as sweeping
+from stepsmith.experiments.derive import derive, parse_overrides
+from stepsmith.experiments.promotion import challenge
+from stepsmith.experiments.series import Runner, queued
+from stepsmith.orchestration.flow_runs import marked
 from stepsmith.orchestration.home import home
-from stepsmith.orchestration.pages import show_data, show_scores
+from stepsmith.orchestration.pages import conclusion_of, show_data, show_findings, show_scores
 from stepsmith.orchestration.processes import interrupt_on_hangup
 from stepsmith.orchestration.stages import run_task, stage, stage_graph
 from stepsmith.pipeline import remote
@@ -113,3 +121,54 @@ def turn(parent: Workspace, push: bool) -> Iterator[Runner]:
         yield run
     for state in pushes:
         _require(state)
+
+
+@plain_flow
+def pipeline(overrides: list[str] = [], promote: bool = False, push: bool = False) -> State:  # noqa: B006
+    """Generate, teach, clean, gate, train, evaluate and report. Only what has changed runs again.
+
+    Args:
+        overrides: Changes to params.yaml for this run alone, one an item, as train.learning_rate=1e-3.
+            The run then gets a folder of its own under runs/.
+        promote: Make the student champion if it beats the present one on fresh validation problems.
+        push: Send the outputs and the response cache to the DVC remote.
+    """
+    parent, changes = home(), parse_overrides(overrides)
+    with turn(parent, push) as run:
+        workspace = derive(parent, run_name(), changes, ", ".join(overrides)) if changes else parent
+        run(workspace, "report")
+        findings = [conclusion_of(workspace)]
+        if promote:
+            findings.append(challenge(parent, workspace, run).reason)
+    return Completed(message=" ".join(findings))
+
+
+@plain_flow
+def sweep(grid: list[str] = [], push: bool = False, seeds: PositiveInt | None = None) -> State:  # noqa: B006
+    """Run every combination of some settings, sharing their common stages, and compare the students.
+
+    Args:
+        grid: A key and its values in each item, as train.learning_rate=1e-3,3e-3.
+            Leave it empty for the sweep section of params.yaml.
+        push: Send the outputs and the response cache to the DVC remote.
+        seeds: How many training seeds to run each setting with. Leave it out for sweep.seeds in params.yaml.
+    """
+    values = parse_overrides(grid, "[{}]")
+    with turn(home(), push) as run:
+        findings = sweeping.sweep(home(), run, values, seeds)
+        show_findings(findings)
+    return (Completed if findings.complete else Failed)(message=findings.conclusion)
+
+
+@plain_flow
+def improve(rounds: PositiveInt | None = None, push: bool = False) -> State:
+    """Train challengers where the champion is weak, and promote those that beat it. Interrupted rounds go on.
+
+    Args:
+        rounds: How many challengers to train. Leave it out for improve.rounds in params.yaml.
+        push: Send the outputs and the response cache to the DVC remote.
+    """
+    with turn(home(), push) as run:
+        findings = improving.improve(home(), run, rounds)
+        show_findings(findings)
+    return Completed(message=findings.conclusion)

@@ -7,13 +7,13 @@ from shlex import quote
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
-from stepsmith.experiments.findings import Findings, Rows
-from stepsmith.orchestration.addresses import mlflow_page
+from stepsmith.experiments.series import Findings
 from stepsmith.pipeline.report import publish_run, read_outcome
 from stepsmith.reporting.conclusion import cautions, conclusion
-from stepsmith.reporting.metrics import compute_metrics
+from stepsmith.reporting.outcome import Rows, compute_metrics
 from stepsmith.reporting.summary import funnel, gate_rows, tables
 from stepsmith.tables import read_json, read_table
+from stepsmith.tracking.addresses import mlflow_page
 from stepsmith.tracking.store import TrackingUnavailable
 from stepsmith.workspace import Workspace
 

@@ -13,7 +13,7 @@ from prefect.states import AwaitingConcurrencySlot
 
 from stepsmith.errors import UserError
 from stepsmith.experiments.derive import overridden
-from stepsmith.orchestration.queries import among, runs_of
+from stepsmith.orchestration.flow_runs import among, runs_of
 from stepsmith.params import load_params
 from stepsmith.params.series import Schedule
 from stepsmith.pipeline import remote

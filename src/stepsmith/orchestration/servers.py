@@ -14,12 +14,12 @@ import httpx2
 from filelock import FileLock, Timeout
 
 from stepsmith.errors import UserError
-from stepsmith.orchestration import MLFLOW_PORT_VARIABLE
-from stepsmith.orchestration.addresses import HOST, loopback, team_mlflow
-from stepsmith.orchestration.home import prefect_environ
-from stepsmith.orchestration.login import announce
+from stepsmith.orchestration.home import announce, login, prefect_environ
 from stepsmith.orchestration.processes import child, interrupt_on_hangup
 from stepsmith.params import Params, load_params
+from stepsmith.tracking import MLFLOW_PORT_VARIABLE
+from stepsmith.tracking import server as mlflow_server
+from stepsmith.tracking.addresses import HOST, loopback, team_mlflow
 from stepsmith.tracking.store import tracker
 from stepsmith.workspace import Workspace
 
@@ -53,8 +53,9 @@ def _prefect(workspace: Workspace, port: int) -> _Server:
     return _Server("Prefect", port, arguments, "api/health", environ)
 
 
-def _mlflow(port: int) -> _Server:
-    return _Server("MLflow", port, ["stepsmith.orchestration.mlflow_server", str(port)], "health", {})
+def _mlflow(workspace: Workspace, port: int) -> _Server:
+    environ = {mlflow_server.LOGIN_VARIABLE: login(workspace)}
+    return _Server("MLflow", port, [mlflow_server.__name__, str(port)], "health", environ)
 
 
 def _require_ports(servers: list[_Server]) -> None:
@@ -133,7 +134,7 @@ def serve(workspace: Workspace, prefect_port: int, mlflow_port: int) -> None:
         servers.append(_prefect(workspace, prefect_port))
         environ["PREFECT_API_URL"] = f"{loopback(prefect_port)}/api"
     if not team_mlflow():
-        servers.append(_mlflow(mlflow_port))
+        servers.append(_mlflow(workspace, mlflow_port))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     interrupt_on_hangup()

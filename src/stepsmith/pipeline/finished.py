@@ -1,10 +1,14 @@
-"""Telling a finished run from a workspace that holds the outputs of two."""
+"""What must hold of a run before its student is published, exported or promoted."""
 
 import json
 import subprocess
 import sys
+from pathlib import Path
+from typing import Any
 
 from stepsmith.errors import UserError
+from stepsmith.models.settings import ModelSettings
+from stepsmith.models.sources import pin
 from stepsmith.workspace import Workspace
 
 
@@ -30,3 +34,11 @@ def require_finished(workspace: Workspace) -> None:
     ]
     if stale:
         raise UserError(f"the run has not finished ({', '.join(stale)} still to do); `dvc repro` goes on with it")
+
+
+def require_same_base(base: dict[str, Any]) -> None:
+    """An adapter on other weights would be a model that nobody has scored."""
+    if Path(base["model"]).is_dir() and pin(ModelSettings(model=base["model"])).revision != base["revision"]:
+        raise UserError(
+            f"{base['model']} has changed since the student was trained on it; restore it, or run `dvc repro`"
+        )

@@ -22,6 +22,7 @@ from stepsmith.pipeline.opening import open_graders
 from stepsmith.pipeline.resolve import resolve
 from stepsmith.pipeline.responses import restore_responses
 from stepsmith.records import SPLITS, Problem, Trace
+from stepsmith.reporting.outcome import Rows
 from stepsmith.tasks.collect import problems_to_generate
 from stepsmith.teaching.asking import Asker
 from stepsmith.teaching.settings import ModelTeacher
@@ -29,7 +30,6 @@ from stepsmith.teaching.teach import assigned, written
 from stepsmith.training.memory import worker_memory_gb
 from stepsmith.workspace import Workspace
 
-Rows = list[dict[str, str]]
 _HERE, _CLUSTER = "this machine", "the cluster"
 
 

@@ -16,13 +16,13 @@ from stepsmith.pipeline.timing import finished_attempts
 from stepsmith.records import Problem
 from stepsmith.reporting.costs import Costs, StageCost, teacher_costs
 from stepsmith.reporting.method import stamp
-from stepsmith.reporting.metrics import Metrics, compute_metrics, plot_rows
-from stepsmith.reporting.outcome import Outcome
+from stepsmith.reporting.outcome import Metrics, Outcome, compute_metrics, plot_rows
 from stepsmith.reporting.page import write_page
 from stepsmith.reporting.summary import closing_text
 from stepsmith.tables import read_json, read_records, read_table, write_json
+from stepsmith.tracking.addresses import directions
 from stepsmith.tracking.publish import publish
-from stepsmith.tracking.store import TrackingUnavailable, directions, tracker
+from stepsmith.tracking.store import TrackingUnavailable, tracker
 from stepsmith.training.lineage import read_lineage
 from stepsmith.workspace import Workspace
 

@@ -1,7 +1,7 @@
 """validate: gate the training data. A failed gate stops the pipeline before anything trains."""
 
 from stepsmith.errors import UserError
-from stepsmith.gates.pages import supersede_report
+from stepsmith.gates.report import supersede_report
 from stepsmith.gates.validate import validate
 from stepsmith.pipeline.fitting import Fit, StudentTokens
 from stepsmith.pipeline.inputs import ValidateInputs

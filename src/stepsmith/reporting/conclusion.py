@@ -2,8 +2,7 @@
 
 from stepsmith.evaluation.comparison import finding, gain, ranking, signed
 from stepsmith.evaluation.results import Evaluation
-from stepsmith.reporting.metrics import Metrics, groups
-from stepsmith.reporting.outcome import Outcome
+from stepsmith.reporting.outcome import Metrics, Outcome, groups
 from stepsmith.training.job import kept_step
 
 # The share of a baseline's samples without an answer from which that is worth a caution.

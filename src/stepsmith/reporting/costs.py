@@ -7,8 +7,7 @@ import pyarrow as pa
 
 from stepsmith.models.inference.endpoints.ledger import Spend
 from stepsmith.models.inference.endpoints.settings import EndpointSettings
-from stepsmith.reporting.outcome import Outcome
-from stepsmith.reporting.summary import Rows
+from stepsmith.reporting.outcome import Outcome, Rows
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Costs:
     new: Spend
     """What endpoints have charged to `account`."""
     account: str = ""
-    """Names the run in its ledger. Runs that ask the same of endpoints have the same."""
+    """Names the run in its ledger. Runs that ask the same of endpoints share it."""
 
     @property
     def total(self) -> StageCost | None:

@@ -5,20 +5,18 @@ from math import ceil, log2
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from stepsmith.cleaning.settings import SURPLUS
 from stepsmith.evaluation.comparison import finding, gain, percent, points
 from stepsmith.evaluation.results import Evaluation, summarise
 from stepsmith.evaluation.statistics import proportion
 from stepsmith.reporting.charts import Chart, Line, Point, chart, round_ticks
-from stepsmith.reporting.metrics import ALL_TRAINED, SCOPES, scope_name, scopes
-from stepsmith.reporting.outcome import Outcome, level_summaries
-from stepsmith.reporting.summary import Rows
+from stepsmith.reporting.outcome import ALL_TRAINED, SCOPES, Outcome, Rows, level_summaries, scope_name, scopes
 from stepsmith.tasks.shortcuts import shortcut_baselines
 
 _LOSS_POINTS = 400
 _TEMPERATURE_BANDS = 4
 _REFERENCE_COLOURS = 5
-# Traces that fell for these reasons had no fault of their own.
-_VALID = ("kept", "duplicate", "near_duplicate", "problem_cap", "task_cap")
+_VALID = ("kept", *SURPLUS)
 
 
 class Figure(NamedTuple):

@@ -1,16 +1,35 @@
 """How a run was made, as text: its date and commit, its training, its token limits and its decoding."""
 
+import subprocess
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from stepsmith.answers.voting import still_needed
-from stepsmith.reporting.origin import commit_of
-from stepsmith.reporting.outcome import Outcome
+from stepsmith.reporting.outcome import Outcome, Rows
 from stepsmith.teaching.settings import ModelTeacher
+from stepsmith.workspace import Workspace
 
-Rows = list[dict[str, str]]
+
+class Commit(NamedTuple):
+    name: str
+    dirty: bool
+    """Whether tracked files differ from it."""
+
+
+def commit_of(root: Path) -> Commit | None:
+    """A run with overrides lies under `runs/` of another workspace, and records the commit that it was made from."""
+    made = Workspace(root).derivation
+    home = Workspace(root).parent if made else root
+
+    def git(*arguments: str) -> str:
+        return subprocess.run(["git", *arguments], cwd=home, capture_output=True, text=True).stdout.strip()
+
+    if not (commit := (made and made.commit) or git("rev-parse", "--verify", "-q", "HEAD")):
+        return None
+    # The run itself writes dvc.lock.
+    return Commit(commit, bool(git("--no-optional-locks", "diff", "--name-only", commit, "--", ":!dvc.lock")))
 
 
 def stamp(root: Path) -> str:

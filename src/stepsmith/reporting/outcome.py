@@ -1,14 +1,23 @@
-"""Everything that a finished run found."""
+"""Everything that a finished run found, and from it reports/metrics.json and DVC's plots."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
+from stepsmith.evaluation.comparison import gain, leaderboard
 from stepsmith.evaluation.results import NOT_RUN, Evaluation, by_level, summarise
 from stepsmith.records import Problem
-from stepsmith.training.lineage import Lineage
+from stepsmith.tasks.shortcuts import shortcut_baselines
+from stepsmith.training.lineage import Lineage, levels_by_task, levels_in
+
+Rows = list[dict[str, str]]
+"""A table as text."""
+Metrics = dict[str, Any]
+ALL_TRAINED = "all trained tasks"
+SCOPES = {"tasks": "trained", "untrained_levels": "untrained level", "untrained_tasks": "untrained task"}
 
 
 @dataclass(frozen=True)
@@ -61,3 +70,75 @@ def level_summaries(evaluation: Evaluation) -> dict[tuple[str, int], dict[str, f
     groups = by_level(evaluation.scores)
     levels = Counter(task for task, _ in groups)
     return {key: summarise(scores) for key, scores in groups.items() if levels[key[0]] > 1}
+
+
+def scopes(outcome: Outcome) -> dict[str, dict[str, list[int]]]:
+    """The problems' positions by group, apart for what the student or its lineage was and was not trained on."""
+    trained = levels_in([{"tasks": levels_by_task(outcome.kept)}, *outcome.lineage])
+    tasks = {task for task, _ in trained}
+    found: dict[str, dict[str, list[int]]] = {scope: {} for scope in SCOPES}
+    for position, problem in enumerate(outcome.problems):
+        if not outcome.student or (problem.task, problem.level) in trained:
+            scope, group = "tasks", problem.task
+        elif problem.task in tasks:
+            scope, group = "untrained_levels", f"{problem.task} level {problem.level}"
+        else:
+            scope, group = "untrained_tasks", problem.task
+        found[scope].setdefault(group, []).append(position)
+    return found
+
+
+def _comparison(baseline: Evaluation, model: Evaluation | None, positions: Sequence[int]) -> Metrics:
+    """A problem that only one of the two ran counts for neither, so that their accuracies differ by the gain."""
+    before = [baseline.scores[position] for position in positions]
+    if not model:
+        return {"base": summarise(before)}
+    after = [model.scores[position] for position in positions]
+    if not (change := gain(before, after)):
+        return {"base": summarise(before), "student": summarise(after)}
+    both = [pair for pair in zip(before, after, strict=True) if all(score["correct"] is not None for score in pair)]
+    counts = {"problems": len(positions), "not_run": len(positions) - len(both)}
+    base, student = (summarise(scores) | counts for scores in zip(*both, strict=True))
+    return {"base": base, "student": student, "gain": change}
+
+
+def compute_metrics(outcome: Outcome) -> Metrics:
+    """Base, student and gain over the trained tasks' problems, then by task. Transfer stands apart."""
+    found, baseline = scopes(outcome), outcome.references[0]
+    trained = [at for group in found["tasks"].values() for at in group]
+    metrics = _comparison(baseline, outcome.student, trained)
+    for scope, groups in found.items():
+        metrics[scope] = {
+            name: _comparison(baseline, outcome.student, positions)
+            | {"shortcuts": shortcut_baselines([outcome.problems[at] for at in positions])}
+            for name, positions in groups.items()
+        }
+    if outcome.with_examples:
+        metrics["with_examples"] = _comparison(outcome.with_examples, outcome.student, trained)
+    if outcome.problems and (len(outcome.references) > 1 or not outcome.student):
+        metrics["leaderboard"] = leaderboard(outcome.evaluations)
+    probes = {e.name: e.probes or e.probes_as_text for e in outcome.evaluations if e.probes or e.probes_as_text}
+    return metrics | ({"probes": probes} if probes else {})
+
+
+def scope_name(outcome: Outcome, scope: str, group: str) -> str:
+    """A task that only an earlier student was trained on says so."""
+    own = {ALL_TRAINED, *outcome.kept["task"].unique().to_pylist()}
+    return "trained earlier" if scope == "tasks" and group not in own else SCOPES[scope]
+
+
+def groups(metrics: Metrics) -> list[tuple[str, str, Metrics]]:
+    """Each group of problems with its scope and its scores, after their total if there are several."""
+    total = [(ALL_TRAINED, "tasks", metrics)] if len(metrics["tasks"]) > 1 else []
+    return total + [(name, scope, entry) for scope in SCOPES for name, entry in metrics[scope].items()]
+
+
+def plot_rows(outcome: Outcome, metrics: Metrics) -> dict[str, list[dict[str, Any]]]:
+    accuracy = [
+        {"scored": f"{name}: {model}", "accuracy": entry[model]["accuracy"]}
+        for scope in SCOPES
+        for name, entry in metrics[scope].items()
+        for model in ("base", "student")
+        if "accuracy" in entry.get(model, {})
+    ]
+    return {"loss": [{"step": s["step"], "loss": s["loss"]} for s in outcome.steps], "accuracy": accuracy}

@@ -4,13 +4,11 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from stepsmith.reporting import figures as sections
-from stepsmith.reporting import method, summary
+from stepsmith.reporting import figures, method, summary
 from stepsmith.reporting.cases import Shelf, passages, shelves
 from stepsmith.reporting.conclusion import cautions, conclusion
 from stepsmith.reporting.costs import Costs, stage_rows, teacher_rows
-from stepsmith.reporting.metrics import Metrics
-from stepsmith.reporting.outcome import Outcome
+from stepsmith.reporting.outcome import Metrics, Outcome
 from stepsmith.tables import replacing
 
 
@@ -36,8 +34,8 @@ def write_page(outcome: Outcome, metrics: Metrics, costs: Costs, stamp: str, pat
         baseline=outcome.references[0].name,
         conclusion=conclusion(outcome, metrics),
         cautions=cautions(outcome, metrics),
-        styles=sections.styles(outcome),
-        groups=sections.score_groups(outcome),
+        styles=figures.styles(outcome),
+        groups=figures.score_groups(outcome),
         tables=summary.tables(outcome, metrics),
         stamp=stamp,
         sampling=method.sampling_note(outcome),
@@ -47,11 +45,11 @@ def write_page(outcome: Outcome, metrics: Metrics, costs: Costs, stamp: str, pat
         lineage=method.lineage_rows(outcome),
         limits=method.limit_rows(outcome),
         traces=method.traces_note(outcome),
-        levels=sections.levels(outcome),
-        probes=sections.probe_charts(outcome),
-        loss=sections.loss(outcome),
+        levels=figures.levels(outcome),
+        probes=figures.probe_charts(outcome),
+        loss=figures.loss(outcome),
         funnel=summary.funnel(outcome.kept, outcome.rejected),
-        yields=sections.teacher_yield(outcome),
+        yields=figures.teacher_yield(outcome),
         gates=summary.gate_rows(outcome.gates),
         stages=stage_rows(costs),
         teachers=teacher_rows(costs),

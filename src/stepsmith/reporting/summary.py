@@ -12,11 +12,8 @@ from stepsmith.cleaning import clean
 from stepsmith.evaluation.comparison import as_text, leaderboard_rows, percent, points
 from stepsmith.reporting.conclusion import cautions, conclusion
 from stepsmith.reporting.method import sampling_note
-from stepsmith.reporting.metrics import Metrics, groups, scope_name
-from stepsmith.reporting.outcome import Outcome
+from stepsmith.reporting.outcome import Metrics, Outcome, Rows, groups, scope_name
 from stepsmith.workspace import Workspace
-
-Rows = list[dict[str, str]]
 
 
 def _share(value: float | None) -> str:
@@ -96,7 +93,7 @@ def funnel(kept: pa.Table, rejected: pa.Table) -> Rows:
     return [
         {
             "teacher": teacher,
-            "outcome": reason,
+            "result": reason,
             "traces": f"{count:,}",
             "share %": f"{100 * count / totals[teacher]:.1f}",
         }

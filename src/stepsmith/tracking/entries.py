@@ -14,9 +14,8 @@ from stepsmith.hashing import digest, digest_path
 from stepsmith.models.rendering import question_text
 from stepsmith.reporting.conclusion import conclusion
 from stepsmith.reporting.costs import Costs
-from stepsmith.reporting.metrics import Metrics, scopes
-from stepsmith.reporting.origin import commit_of
-from stepsmith.reporting.outcome import Outcome, deciding_texts, level_summaries
+from stepsmith.reporting.method import commit_of
+from stepsmith.reporting.outcome import Metrics, Outcome, deciding_texts, level_summaries, scopes
 from stepsmith.reporting.summary import gate_rows
 from stepsmith.workspace import Workspace
 

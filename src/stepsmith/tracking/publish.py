@@ -9,8 +9,7 @@ from stepsmith.evaluation.results import Evaluation
 from stepsmith.hashing import digest, digest_path
 from stepsmith.models.inference.endpoints.ledger import Spend
 from stepsmith.reporting.costs import Costs
-from stepsmith.reporting.metrics import Metrics
-from stepsmith.reporting.outcome import Outcome
+from stepsmith.reporting.outcome import Metrics, Outcome
 from stepsmith.reporting.page import with_linked_pages
 from stepsmith.tracking.entries import Entry, headline, headline_set, model_entry, student_entry
 from stepsmith.tracking.registry import CONTINUES, LOGGED_MODEL, address, register, version_of

@@ -5,12 +5,10 @@ import logging
 import os
 import re
 import sqlite3
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
@@ -70,20 +68,6 @@ def tracks(mlruns: Path) -> bool:
     return bool(server_uri()) or (mlruns / "mlflow.db").is_file()
 
 
-def runs_view(route: str) -> str:
-    """MLflow's pages otherwise open in their view for traces, which hides training runs."""
-    return f"{route}?workflowType=machine_learning"
-
-
-def directions(mlruns: Path, route: str) -> str:
-    """How to see `route` in MLflow's pages."""
-    store, page = without_password(store_uri(mlruns)), runs_view(route)
-    if store.startswith(("http://", "https://")):
-        return f"{store.rstrip('/')}/{page}"
-    command = f"{quote(str(Path(sys.executable).with_name('mlflow')))} ui --backend-store-uri {quote(store)}"
-    return f"http://127.0.0.1:5000/{page}\n  served by `stepsmith ui`, or by: {command}"
-
-
 def without_password(text: str) -> str:
     """`text` with the user and password taken out of every address in it."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
@@ -114,7 +98,9 @@ def student_labels(root: Path, model: str, key: str, continued: bool = False) ->
 
 
 def _follow_move(mlruns: Path) -> None:
-    """MLflow stores artifacts' addresses in full, so they are rewritten when the folder has moved."""
+    """Rewrite the addresses of artifacts if the folder has been moved or copied since it was last opened."""
+    # MLflow makes every local address absolute, and neither its client nor `mlflow db` can change a run's or a
+    # model's. So this alone is done in SQL. The earlier address is in a table of ours, and changes with the others.
     here = (mlruns / "artifacts").as_uri()
     with closing(sqlite3.connect(mlruns / "mlflow.db", timeout=60)) as db, db:
         db.execute("CREATE TABLE IF NOT EXISTS stepsmith_root (uri TEXT)")

@@ -2,12 +2,14 @@
 
 from stepsmith.errors import UserError
 from stepsmith.models.inference.endpoints.ledger import Ledger
+from stepsmith.params import load_params
 from stepsmith.pipeline.inputs import Runtime
 from stepsmith.pipeline.plan import foresee
-from stepsmith.pipeline.upgrade import tracking as upgrade_mlflow
 from stepsmith.pipeline.upgrade.files import upgrade_files
 from stepsmith.tables import read_json
 from stepsmith.teaching.asking import orders
+from stepsmith.tracking.store import tracks
+from stepsmith.tracking.upgrade import upgrade_store
 from stepsmith.workspace import Workspace, is_outdated
 
 
@@ -16,8 +18,10 @@ def upgrade(workspace: Workspace) -> list[str]:
     outdated, done = is_outdated(workspace.root), upgrade_files(workspace)
     if outdated and workspace.ledger.is_file():
         done.append(_note_purchases(workspace))
+    if not tracks(workspace.mlruns):
+        return done
     try:
-        return done + upgrade_mlflow.upgrade(workspace)
+        return done + upgrade_store(workspace.mlruns, load_params(workspace.params).tracking)
     except UserError as error:
         raise type(error)("\n".join([*done, f"MLflow is not upgraded yet, so run this again: {error}"])) from error
 

@@ -1,16 +1,16 @@
-"""Bringing up to date the runs and registered students that an earlier version stored in MLflow. Nothing is removed."""
+"""Bringing up to date the runs and registered students that an earlier release stored in MLflow. Nothing is removed."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from stepsmith.evaluation.results import read_evaluation, summarise
-from stepsmith.params import load_params
 from stepsmith.reporting.page import with_linked_pages
 from stepsmith.tables import read_table
 from stepsmith.tracking import registry
 from stepsmith.tracking.entries import headline_set
-from stepsmith.tracking.store import Tracker, tracker, tracks
+from stepsmith.tracking.settings import TrackingSettings
+from stepsmith.tracking.store import Tracker, tracker
 from stepsmith.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -22,9 +22,8 @@ Levels = set[tuple[str, int]]
 
 def _trained(store: Tracker, version: ModelVersion) -> Levels:
     with TemporaryDirectory() as scratch:
-        kept = registry.files_of(store, version).download_artifacts(
-            Workspace(Path("workspace")).kept.as_posix(), scratch
-        )
+        stored = Workspace(Path("workspace")).kept.as_posix()
+        kept = registry.files_of(store, version).download_artifacts(stored, scratch)
         return {(row["task"], row["level"]) for row in read_table(Path(kept), ["task", "level"]).to_pylist()}
 
 
@@ -80,11 +79,9 @@ def _upgrade_version(store: Tracker, version: ModelVersion, aliased: bool) -> No
         store.done.append(f"Moved the aliases of {registry.address(version)} to that copy, which outlives its run.")
 
 
-def upgrade(workspace: Workspace) -> list[str]:
+def upgrade_store(mlruns: Path, settings: TrackingSettings) -> list[str]:
     """What was done, in sentences. Raises TrackingUnavailable if a server is down."""
-    if not tracks(workspace.mlruns):
-        return []
-    with tracker(workspace.mlruns, load_params(workspace.params).tracking) as store, store.alone("publishing"):
+    with tracker(mlruns, settings) as store, store.alone("publishing"):
         versions = [version for version in registry.versions(store) if registry.has_files(store, version)]
         _upgrade_runs(store, versions)
         aliased = (registry.aliases(store) or {}).values()

@@ -13,11 +13,12 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stepsmith.orchestration.addresses import HOST
-from stepsmith.orchestration.login import login
+from stepsmith.tracking.addresses import HOST
 from stepsmith.tracking.store import store_uri
 from stepsmith.workspace import Workspace
 
+LOGIN_VARIABLE = "STEPSMITH_MLFLOW_LOGIN"
+"""Holds `user:password`, which a command line would show to every user of the machine."""
 _ASK = {"WWW-Authenticate": 'Basic realm="Stepsmith"'}
 
 
@@ -46,7 +47,7 @@ def main(workspace: Workspace, port: int) -> None:
     from mlflow.server.asgi import app
 
     os.environ |= {BACKEND_STORE_URI_ENV_VAR: store_uri(workspace.mlruns), ARTIFACT_ROOT_ENV_VAR: str(workspace.mlruns)}
-    uvicorn.run(guarded(app, login(workspace)), host=HOST, port=port)
+    uvicorn.run(guarded(app, os.environ.pop(LOGIN_VARIABLE)), host=HOST, port=port)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,7 @@ import subprocess
 import pytest
 
 from stepsmith.errors import UserError
-from stepsmith.orchestration.home import prefect_environ
-from stepsmith.orchestration.login import announce, login, login_file
+from stepsmith.orchestration.home import announce, login, login_file, prefect_environ
 from stepsmith.workspace import TEMPLATE, Workspace
 
 

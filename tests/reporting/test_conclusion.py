@@ -18,7 +18,7 @@ from stepsmith.reporting import method
 from stepsmith.reporting.cases import passages, shelves
 from stepsmith.reporting.conclusion import cautions, conclusion
 from stepsmith.reporting.figures import score_groups
-from stepsmith.reporting.metrics import compute_metrics
+from stepsmith.reporting.outcome import compute_metrics
 from stepsmith.reporting.summary import before_and_after, closing_text
 from stepsmith.tables import read_json, read_records, write_json, write_records, write_table
 from stepsmith.training.lineage import TRAINING_FILE

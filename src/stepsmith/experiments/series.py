@@ -1,15 +1,22 @@
-"""Having DVC bring a workspace up to date, one run at a time."""
+"""What sweeps and rounds share: having DVC do one run at a time, and the findings that they end in."""
 
 import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from stepsmith.errors import UserError
+from stepsmith.evaluation.comparison import as_text
+from stepsmith.reporting.outcome import Rows
+from stepsmith.tables import write_json
 from stepsmith.workspace import Workspace
+
+FINDINGS_FILE = "findings.json"
 
 Runner = Callable[[Workspace, str], None]
 """Runs a workspace's pipeline as far as the named stage, and raises UserError if a stage fails."""
@@ -38,3 +45,22 @@ def queued(workspace: Workspace) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@dataclass(frozen=True)
+class Findings:
+    folder: Path
+    tables: dict[str, Rows]
+    conclusion: str
+    complete: bool = True
+    """Whether every run of the series finished."""
+    mlflow: str = ""
+    """How to see the runs there."""
+
+    def write(self) -> None:
+        write_json(self.folder / FINDINGS_FILE, {"verdict": self.conclusion, "tables": self.tables})
+
+    def __str__(self) -> str:
+        tables = [f"{title}\n{as_text(rows)}" for title, rows in self.tables.items()]
+        places = f"Saved in {self.folder / FINDINGS_FILE}" + f"\nMLflow: {self.mlflow}" * bool(self.mlflow)
+        return "\n\n".join(["", *tables, self.conclusion, places])

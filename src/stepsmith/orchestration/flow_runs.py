@@ -1,4 +1,7 @@
-"""Ending the runs whose process died without a word, which Prefect would show as Running for ever."""
+"""Finding runs on Prefect's server, and ending those whose process died without a word.
+
+Prefect would show those as Running for ever.
+"""
 
 import atexit
 from collections.abc import Collection, Iterator
@@ -10,15 +13,29 @@ from uuid import UUID
 from filelock import FileLock, Timeout
 from prefect import State
 from prefect.client.orchestration import PrefectClient
-from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
+from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import TERMINAL_STATES, FlowRun, StateType
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Crashed
 
-from stepsmith.orchestration.queries import runs_of
 from stepsmith.workspace import Workspace
 
 _AT_WORK = [StateType.RUNNING, StateType.CANCELLING]
+
+
+def among(deployments: Collection[UUID]) -> DeploymentFilter:
+    return DeploymentFilter.model_validate({"id": {"any_": list(deployments)}})
+
+
+async def runs_of(
+    client: PrefectClient, deployments: Collection[UUID], states: list[StateType], **criteria: Any
+) -> list[FlowRun]:
+    wanted = FlowRunFilter.model_validate({"state": {"type": {"any_": states}}, **criteria})
+    runs: list[FlowRun] = []
+    theirs = among(deployments)
+    while page := await client.read_flow_runs(deployment_filter=theirs, flow_run_filter=wanted, offset=len(runs)):
+        runs += page
+    return runs
 
 
 def _folder(workspace: Workspace) -> Path:
