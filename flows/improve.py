@@ -3,7 +3,7 @@
 import here  # noqa: F401
 
 # isort: split
-from stepsmith.orchestration.flows import improve, main
+from stepsmith.orchestration import improve, main
 
 if __name__ == "__main__":
     main(improve)

@@ -3,7 +3,7 @@
 import here  # noqa: F401
 
 # isort: split
-from stepsmith.orchestration.flows import main, pipeline
+from stepsmith.orchestration import main, pipeline
 
 if __name__ == "__main__":
     main(pipeline)

@@ -7,7 +7,7 @@ from improve import improve
 from pipeline import pipeline
 from sweep import sweep
 
-from stepsmith.orchestration.deployments import serve
+from stepsmith.orchestration import serve
 
 if __name__ == "__main__":
     serve(WORKSPACE, [pipeline, sweep, improve])

@@ -3,7 +3,7 @@
 import here  # noqa: F401
 
 # isort: split
-from stepsmith.orchestration.flows import main, sweep
+from stepsmith.orchestration import main, sweep
 
 if __name__ == "__main__":
     main(sweep)

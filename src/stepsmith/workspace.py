@@ -176,7 +176,7 @@ class Workspace:
 
     @property
     def store(self) -> Path:
-        """What was paid for, and the record of paying."""
+        """What cannot be made again for free: paid responses, the record of paying, and Prefect's state."""
         move_into_store(self.parent)
         return store_of(self.parent)
 
@@ -187,6 +187,11 @@ class Workspace:
     @property
     def ledger(self) -> Path:
         return self.store / "spend.sqlite"
+
+    @property
+    def prefect(self) -> Path:
+        """Prefect's history, and the schedules and pauses that were set in its pages, which no file can restore."""
+        return self.store / "prefect"
 
     @property
     def cache(self) -> Path:

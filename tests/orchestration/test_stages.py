@@ -55,5 +55,9 @@ def test_a_failure_gives_its_cause_and_is_retried_only_if_waiting_can_help(works
     assert isinstance(failure.value, Outage) == retried
 
 
-def test_a_stage_that_dvc_skips_shows_as_cached(workspace):
+def test_a_stage_that_dvc_skips_or_restores_shows_as_cached(workspace):
     assert [attempt(workspace, "fine").name for _ in range(2)] == ["Completed", "Cached"]
+    (workspace.root / "dvc.lock").unlink()
+    (workspace.root / "out").unlink()
+    assert attempt(workspace, "fine").name == "Cached"
+    assert (workspace.root / "out").exists()

@@ -53,8 +53,9 @@ def home() -> Workspace:
 def prefect_environ(workspace: Workspace) -> dict[str, str]:
     """What to add to the environment. The workspace's login is never sent to another machine."""
     root, url = workspace.root.resolve(), os.environ.get("PREFECT_API_URL")
+    workspace.store.mkdir(parents=True, exist_ok=True)  # Prefect makes only the last folder of its home.
     environ = {
-        "PREFECT_HOME": str(workspace.cache.resolve() / "prefect"),
+        "PREFECT_HOME": str(workspace.prefect.resolve()),
         # A flow that runs alone starts a server, which on a busy machine needs more than Prefect's 20 seconds.
         "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "300",
     }

@@ -1,11 +1,13 @@
 """DVC's stages and other work as Prefect tasks: a live log, one message for a mistake, and retries for outages."""
 
+import json
 import os
 import re
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from subprocess import PIPE, STDOUT
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from dvc.exceptions import DvcException
@@ -17,11 +19,13 @@ from prefect.runtime import task_run
 from prefect.states import Cancelled, Completed, Failed
 
 from stepsmith.errors import Outage, UserError
+from stepsmith.orchestration import repro
 from stepsmith.orchestration.processes import child
 from stepsmith.workspace import Workspace
 
 _RETRY_SECONDS = [15, 300]
 _OUTAGE = "Outage"
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def _attempt(work: Callable[[], State[Any] | None]) -> State[Any] | None:
@@ -61,15 +65,6 @@ def run_task(name: str, work: Callable[[], State[Any] | None], after: Sequence[S
     return state
 
 
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-# DVC repeats these after every stage.
-_ADVICE = re.compile(
-    r"To track the changes with git|To enable auto staging|\t(git add|dvc config) |Use `dvc push`|> exec "
-    r"|(Generating|Updating) lock file|Data and pipelines are up to date"
-)
-_DVC_FAILURE = re.compile(r"ERROR: .*?(?:exited with (-?\d+))?$")
-
-
 def stage_graph(workspace: Workspace, target: str) -> dict[str, list[str]]:
     """`target` and the stages that lead to it, each with those that it directly needs, in the order to run them."""
     try:
@@ -93,32 +88,31 @@ def stage_graph(workspace: Workspace, target: str) -> dict[str, list[str]]:
     return {name: [n for n in needs[name] if not any(n in before[other] for other in needs[name])] for name in before}
 
 
-def _diagnosis(name: str, status: int, lines: list[str]) -> UserError:
-    """DVC exits alike however a stage fails, and gives the stage's own status only in words."""
-    at = next((n for n in reversed(range(len(lines))) if _DVC_FAILURE.match(lines[n])), len(lines))
-    if found := next(map(_DVC_FAILURE.match, lines[at:]), None):
-        if not found[1]:
-            return UserError(f"Stage {name} failed: " + "\n".join(lines[at:]).removeprefix("ERROR: "))
-        status = int(found[1])
+def _failure(name: str, status: int, lines: list[str]) -> UserError:
+    """A stage ends a user's mistake with a message that opens with `Error: `, and an outage with EX_TEMPFAIL."""
     if status < 0:
         # Most often the kernel, for want of memory. Responses and checkpoints let the stage go on from there.
         return Outage(f"Stage {name} was killed by signal {-status}.")
-    start = next((n for n in reversed(range(at)) if lines[n].startswith("Error: ")), None)
-    cause = "its log says why." if start is None else "\n".join(lines[start:at]).removeprefix("Error: ")
+    start = next((n for n in reversed(range(len(lines))) if lines[n].startswith("Error: ")), None)
+    cause = "its log says why." if start is None else "\n".join(lines[start:]).removeprefix("Error: ")
     return (Outage if status == os.EX_TEMPFAIL else UserError)(f"Stage {name} failed: {cause}")
 
 
 def stage(workspace: Workspace, name: str) -> State[Any]:
     """Have DVC bring one stage up to date."""
-    command = [sys.executable, "-m", "dvc", "repro", "--single-item", name]
     environ = os.environ | {"PYTHONUNBUFFERED": "1", "TQDM_MININTERVAL": "15"}
     log, lines = get_run_logger(), []
-    with child(command, cwd=workspace.root, env=environ, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        for raw in process.stdout or ():
-            if (line := _COLOURS.sub("", raw).rstrip()) and not _ADVICE.match(line):
-                log.info("%s", line)
-                lines.append(line)
-        status = process.wait()
-    if status:
-        raise _diagnosis(name, status, lines)
-    return Completed(name="Completed" if f"Running stage '{name}':" in lines else "Cached")
+    with NamedTemporaryFile() as record:
+        command = [sys.executable, "-P", "-m", repro.__name__, name, record.name]
+        with child(command, cwd=workspace.root, env=environ, stdout=PIPE, stderr=STDOUT) as process:
+            for raw in process.stdout or ():
+                if line := _TERMINAL_CODES.sub("", raw).rstrip():
+                    log.info("%s", line)
+                    lines.append(line)
+            status = process.wait()
+        ending = repro.Ending(status=status) if status else repro.Ending(*json.load(record))
+    if ending.refusal:
+        raise UserError(f"Stage {name} failed: {ending.refusal}")
+    if ending.status:
+        raise _failure(name, ending.status, lines)
+    return Completed(name="Completed" if ending.ran else "Cached")

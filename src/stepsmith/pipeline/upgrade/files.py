@@ -1,5 +1,6 @@
 """Bringing an earlier release's workspace up to date. The user's edits stay, by a three-way merge."""
 
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -21,6 +22,14 @@ from stepsmith.workspace import (
 # For each earlier layout, the files that have changed since, as it had them.
 EARLIER = Path(__file__).with_name("layouts")
 SUFFIX = ".txt"
+# What layout 1's flows used, which users' own were modelled on.
+_RENAMED = {
+    r"stepsmith\.ui(\.(flows|pages|deployments))?": "stepsmith.orchestration",
+    r"stepsmith\.runs\.(derive|overrides|challenge)": "stepsmith.orchestration",
+    r"stepsmith\.runs": "stepsmith.experiments",
+    "verdict_of": "conclusion_of",
+    r"findings\.verdict": "findings.conclusion",
+}
 
 
 def template_files() -> Iterator[Path]:
@@ -57,6 +66,27 @@ def _update(root: Path, name: Path, layout: int) -> str | None:
     return None if merged == before else f"Updated {name}{', keeping your edits' * (merged != current.read_bytes())}."
 
 
+def _move_prefect(workspace: Workspace) -> list[str]:
+    earlier = workspace.cache / "prefect"
+    if not earlier.is_dir() or workspace.prefect.exists():
+        return []
+    shutil.rmtree(earlier / "pages", ignore_errors=True)  # Its server unpacks them anew, elsewhere.
+    workspace.store.mkdir(exist_ok=True)
+    shutil.move(earlier, workspace.prefect)
+    return [f"Moved .cache/prefect to {workspace.store}."]
+
+
+def steps_for_flows(workspace: Workspace) -> Iterator[str]:
+    """What the user must change in flows of their own, which are theirs to edit."""
+    for path in sorted(workspace.root.glob("flows/**/*.py")):
+        for number, line in enumerate(path.read_text(encoding="utf-8", errors="replace").splitlines(), 1):
+            changed = line
+            for old, new in _RENAMED.items():
+                changed = re.sub(rf"\b{old}\b", new, changed)
+            if changed != line:
+                yield f"To do: change line {number} of {path.relative_to(workspace.root)} to `{changed.strip()}`"
+
+
 def upgrade_files(workspace: Workspace) -> list[str]:
     """What was done, in words. The layout's number is written last, so an interrupted upgrade goes on."""
     root = workspace.root
@@ -66,14 +96,14 @@ def upgrade_files(workspace: Workspace) -> list[str]:
     if layout > latest:
         raise UserError(f"this workspace has layout {layout}, from a newer Stepsmith; upgrade Stepsmith itself")
     done = [f"Moved .cache/{name} to {workspace.store}." for name in move_into_store(root)]
+    done += _move_prefect(workspace)
     remember_python(root)
     if layout == latest:
         return done
     names = [name for name in template_files() if name != LAYOUT_FILE]
     done += filter(None, (_update(root, name, layout) for name in names))
-    runs = [
-        record.parent for record in sorted(workspace.runs.glob(f"*/{RUN_FILE}")) if (record.parent / "stages").is_dir()
-    ]
+    runs = [record.parent for record in sorted(workspace.runs.glob(f"*/{RUN_FILE}"))]
+    runs = [run for run in runs if (run / "stages").is_dir()]
     for run in runs:
         for name in names:
             if name.parts[0] in ("dvc.yaml", "stages"):

@@ -5,7 +5,7 @@ from stepsmith.models.inference.endpoints.ledger import Ledger
 from stepsmith.params import load_params
 from stepsmith.pipeline.inputs import Runtime
 from stepsmith.pipeline.plan import foresee
-from stepsmith.pipeline.upgrade.files import upgrade_files
+from stepsmith.pipeline.upgrade.files import steps_for_flows, upgrade_files
 from stepsmith.tables import read_json
 from stepsmith.teaching.asking import orders
 from stepsmith.tracking.store import tracks
@@ -14,10 +14,11 @@ from stepsmith.workspace import Workspace, is_outdated
 
 
 def upgrade(workspace: Workspace) -> list[str]:
-    """What was done, in words."""
+    """What was done and what is left to the user, in words."""
     outdated, done = is_outdated(workspace.root), upgrade_files(workspace)
     if outdated and workspace.ledger.is_file():
         done.append(_note_purchases(workspace))
+    done += steps_for_flows(workspace)
     if not tracks(workspace.mlruns):
         return done
     try:
