@@ -119,10 +119,9 @@ class _Answer:
             return False
         if earlier and not (_is_bare(closing) or _FINISHED.search(closing[-12:])):
             return False  # It may have been cut off.
-        frame = self._frame(closing)
-        return not _UNSURE.search(reply) and (
-            concludes or not any(self._is_rival(sentence, frame, closing) for sentence in earlier)
-        )
+        # Guesses stand in a row. Calculations, and what lies further back, are working.
+        nearby = [sentence for sentence in earlier[-2:] if "=" not in sentence and not concludes]
+        return not (_UNSURE.search(reply) or any(self._is_rival(s, self._frame(closing), closing) for s in nearby))
 
     def _stands_out(self, sentence: str) -> bool:
         """Whether this number is the only one in a sentence's result, beside those that the question gave."""
