@@ -8,9 +8,9 @@ import pytest
 
 from bench._fake_endpoint import FakeEndpoint, Reply
 from stepsmith.answers.verifiers import Verifier
-from stepsmith.cli._models import open_model
 from stepsmith.evaluation import evaluate as evaluation
 from stepsmith.evaluation.results import read_evaluation, summarise
+from stepsmith.experiments.standalone import open_model
 from stepsmith.hashing import seed_of
 from stepsmith.records import Choice, Problem
 from stepsmith.tables import write_records

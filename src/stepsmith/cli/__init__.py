@@ -1,25 +1,31 @@
 """The `stepsmith` command. Each subcommand imports the library only when it runs, so help is instant."""
 
 from importlib import import_module
-from pkgutil import iter_modules
 from typing import Any
 
 import click
 
 from stepsmith.errors import UserError
 
+# A command loads only its own subject's module, where it is called NAME_command.
+_SUBJECTS = {
+    "tasks": ("tasks", "generate", "puzzle", "probes"),
+    "files": ("import", "clean", "grade"),
+    "models": ("ask", "evaluate", "compare", "lm-eval", "export"),
+    "workspace": ("init", "upgrade", "plan", "show", "publish", "push", "pull", "ui"),
+    "experiments": ("sweep", "improve", "promote"),
+}
+_MODULES = {command: subject for subject, commands in _SUBJECTS.items() for command in commands}
+
 
 class _Commands(click.Group):
-    """Every public module of this package defines one `command`, named after the module."""
-
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(m.name.rstrip("_").replace("_", "-") for m in iter_modules(__path__) if m.name[0] != "_")
+        return sorted(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in _MODULES:
             return None
-        module = "import_" if cmd_name == "import" else cmd_name.replace("-", "_")
-        return import_module(f"{__name__}.{module}").command
+        return getattr(import_module(f"{__name__}.{_MODULES[cmd_name]}"), f"{cmd_name.replace('-', '_')}_command")
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -17,7 +17,7 @@ from stepsmith.evaluation.results import Evaluation, Score, blank_score, by_task
 from stepsmith.evaluation.settings import EvaluatedModel
 from stepsmith.evaluation.voting import possible_requests, sample_responses, tally
 from stepsmith.hashing import digest
-from stepsmith.importing.loading import load
+from stepsmith.importing.loading import Loaded, load
 from stepsmith.importing.plugins import load_grader
 from stepsmith.importing.settings import SourceSettings, benchmark_name
 from stepsmith.models.inference.serving import Services
@@ -65,10 +65,21 @@ def load_evaluation_set(
 
     `reading` gives the settings with which a `path` is read.
     """
-    path = Path(source)
-    known = None if path.exists() else benchmark_name(source)
-    loaded = load(known, reading(path=None if known else path))
-    split = split or (None if path.is_file() else "test")
+    loaded = load_named(source, reading)
+    split = split or (None if Path(source).is_file() else "test")
+    return evaluation_set_of(loaded, source, split=split, limit=limit, score_by=score_by, seed=seed)
+
+
+def load_named(source: str, reading: Callable[..., SourceSettings], *, validation: bool = False) -> Loaded:
+    """The problems of a file, of a folder, or else of the benchmark of that name."""
+    known = None if Path(source).exists() else benchmark_name(source)
+    return load(known, reading(path=None if known else Path(source)), validation=validation)
+
+
+def evaluation_set_of(
+    loaded: Loaded, source: str, *, split: Split | None, limit: int | None, score_by: Sequence[Method], seed: int
+) -> EvaluationSet:
+    """The first `limit` problems of `split`, or of all splits. Training problems that are left serve as examples."""
     scored = loaded.scorable([problem for problem in loaded.problems if split in (None, problem.split)])[:limit]
     if not scored:
         raise UserError(f"{source} has no {f'{split} ' if split else ''}problems with a gold answer")

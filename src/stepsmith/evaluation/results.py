@@ -85,6 +85,14 @@ class Evaluation:
     probes_as_text: list[dict[str, Any]]
     """Summaries of the padded text view, for a model without likelihoods."""
 
+    def __repr__(self) -> str:
+        return f"Evaluation({self.name!r}, overall={self.overall})"
+
+    @property
+    def overall(self) -> dict[str, float]:
+        """Each measure over all the problems, with its interval."""
+        return summarise(self.scores)
+
     @property
     def problem_set(self) -> str:
         return digest(sorted(score["content"] for score in self.scores))
@@ -96,7 +104,7 @@ class Evaluation:
             "name": self.name,
             "settings": self.settings,
             "problem_set": self.problem_set,
-            "overall": summarise(self.scores),
+            "overall": self.overall,
             "tasks": {task: summarise(scores) for task, scores in by_task(self.scores).items()},
             "probes": self.probes,
             "probes_as_text": self.probes_as_text,

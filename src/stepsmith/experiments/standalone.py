@@ -1,58 +1,38 @@
-"""How `evaluate`, `ask` and `export` name a model on the command line."""
+"""One model outside the pipeline, by any name that a user has for it. The commands and the API share this."""
 
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import click
+from stepsmith.errors import UserError
+from stepsmith.evaluation.settings import EvaluatedModel
+from stepsmith.hashing import digest
+from stepsmith.models.inference.endpoints.settings import EndpointSettings
+from stepsmith.models.inference.sampling import REFUSED, Backlog, Request
+from stepsmith.models.inference.serving import Services
+from stepsmith.models.rendering import conversation
+from stepsmith.models.sources import trained_format
+from stepsmith.reasoning import combine
+from stepsmith.records import Message, Problem
+from stepsmith.settings import checked
+from stepsmith.tracking.settings import TrackingSettings
+from stepsmith.workspace import Workspace
 
 if TYPE_CHECKING:
-    from stepsmith.evaluation.settings import EvaluatedModel
-    from stepsmith.models.inference.serving import Services
-    from stepsmith.tracking.settings import TrackingSettings
-    from stepsmith.workspace import Workspace
+    from stepsmith.evaluation.evaluate import EvaluationSet
+    from stepsmith.evaluation.results import Evaluation
 
 _ALIAS = re.compile(r"(?P<marked>(?:models:/(?P<name>[^/@]+))?@)?(?P<alias>[\w-]+)")
 _VERSION = re.compile(r"models:/(?P<name>[^/@]+)/(?P<version>[^/]+)/?")
-_OPTIONS = [
-    click.option("--endpoint", metavar="URL|NAME", help="An OpenAI-compatible server, or one in params.yaml."),
-    click.option("--key-env", metavar="VARIABLE", help="The environment variable that holds that server's key."),
-    click.option("--revision", help="A hub branch, tag or commit; or your name for the weights that a server has now."),
-    click.option(
-        "--reuse/--no-reuse",
-        default=None,
-        help="Take a server's stored responses although its weights may have changed, or pay for new ones.",
-    ),
-    click.option("--precision", type=click.Choice(["auto", "bf16", "fp32"])),
-    click.option("--system", help="A system message."),
-    click.option("--temperature", type=float),
-    click.option(
-        "--max-tokens", type=int, help="The most tokens in a sample.  [default: 512, or what the model needs]"
-    ),
-    click.option("--code", type=click.Path(path_type=Path), help="A Python file that loads your own architecture."),
-    click.option("--trust-remote-code", is_flag=True, default=None, help="Run Python that comes with a hub model."),
-]
-
-
-def harmless(text: str) -> str:
-    """A terminal would obey control characters, and a model's text is only to be shown."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
-
-
-def model_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def registered(model: str) -> Workspace | None:
     """The student that `model` names in MLflow's registry, by alias or version, or None if it names something else."""
-    from stepsmith.errors import UserError
     from stepsmith.tracking.registry import CHAMPION, fetch
-    from stepsmith.tracking.settings import TrackingSettings
     from stepsmith.tracking.store import store_uri, without_password
-    from stepsmith.workspace import Workspace
 
     if named := _VERSION.fullmatch(model):
         settings = TrackingSettings(experiment=named["name"])
@@ -66,7 +46,7 @@ def registered(model: str) -> Workspace | None:
     alias, workspace = named["alias"], Workspace()
     if Path(model).is_dir():
         if model == CHAMPION:
-            click.echo(f"Using the folder {model}. For the registry's, write @{model}.", err=True)
+            print(f"Using the folder {model}. For the registry's, write @{model}.", file=sys.stderr)
         return None
     # Any other bare word may be a hub name, such as gpt2, which must work whatever the state of MLflow.
     surely = named["marked"] or alias == CHAMPION
@@ -76,7 +56,7 @@ def registered(model: str) -> Workspace | None:
     except UserError as error:
         if surely:
             raise
-        click.echo(f"{error}. Taking '{model}' for a hub name.", err=True)
+        print(f"{error}. Taking '{model}' for a hub name.", file=sys.stderr)
         return None
     if surely and not student:
         how = "`stepsmith promote` or `stepsmith improve` makes one" if alias == CHAMPION else "MLflow's pages set it"
@@ -86,22 +66,12 @@ def registered(model: str) -> Workspace | None:
 
 def _tracking(workspace: Workspace) -> TrackingSettings:
     from stepsmith.params import load_params
-    from stepsmith.tracking.settings import TrackingSettings
 
     return load_params(workspace.params).tracking if workspace.params.is_file() else TrackingSettings()
 
 
-def open_model(model: str, options: dict[str, Any], store: Path) -> tuple[EvaluatedModel, Services]:
+def open_model(model: str, options: Mapping[str, Any], store: Path) -> tuple[EvaluatedModel, Services]:
     """The model's settings, and services that use the workspace's cache and ledger, or else those in `store`."""
-    from stepsmith.errors import UserError
-    from stepsmith.evaluation.settings import EvaluatedModel
-    from stepsmith.hashing import digest
-    from stepsmith.models.inference.endpoints.settings import EndpointSettings
-    from stepsmith.models.inference.serving import Services
-    from stepsmith.models.sources import trained_format
-    from stepsmith.settings import checked
-    from stepsmith.workspace import Workspace
-
     given = {name: value for name, value in options.items() if value is not None}
     key_env, reuse = given.pop("key_env", None), given.pop("reuse", None)
     if _is_url(model):
@@ -126,6 +96,53 @@ def open_model(model: str, options: dict[str, Any], store: Path) -> tuple[Evalua
     evaluated = checked(EvaluatedModel, {"model": model, **trained_format(model), **given}, "options").with_own_needs()
     run = digest(evaluated.model_dump(mode="json"), str(store))
     return evaluated, Services(workspace.responses, workspace.ledger, endpoints, run)
+
+
+def is_served(model: str, options: Mapping[str, Any]) -> bool:
+    return _is_url(model) or bool(options.get("endpoint"))
+
+
+def score_model(
+    model: str, options: Mapping[str, Any], evaluation_set: EvaluationSet, out: Path, name: str | None, store: Path
+) -> Evaluation:
+    """Evaluate the model that a user names, and write the evaluation to `out`."""
+    from stepsmith.evaluation.evaluate import evaluate
+
+    evaluated, services = open_model(model, options, store)
+    if evaluated.endpoint and not evaluation_set.scored_by("generation"):
+        raise UserError("an endpoint gives no likelihoods; add --score-by generation")
+    name = name or Path(evaluated.model if evaluated.endpoint else model).name or model
+    with closing(services.cache):
+        evaluation = evaluate(name, evaluated, evaluation_set, services, out)
+        services.editions.finish()
+    return evaluation
+
+
+def write_responses(model: EvaluatedModel, services: Services, requests: Sequence[Request]) -> list[str]:
+    """The text of each request, past the cache: a server's weights may change from one call to the next."""
+    sampler = services.remote(model) if model.endpoint else services.local(model)
+    texts, refusals = {}, []
+    with closing(services.cache):
+        for request, done in sampler.sample(Backlog(requests).pull):
+            if done.finish_reason == "context":
+                raise UserError(
+                    f"prompt {request.problem_id} has {done.prompt_tokens:,} tokens, more than {model.model} reads"
+                )
+            refused = done.finish_reason == REFUSED
+            refusals += [done.text] * refused
+            texts[request.problem_id] = "" if refused else str(combine(done.reasoning, done.text))
+    if refusals:
+        message = f"{model.model} refused {len(refusals):,} of {len(requests):,} prompts: {refusals[-1]}"
+        if len(refusals) == len(requests):
+            raise UserError(message)
+        print(f"{message}\nTheir responses are empty.", file=sys.stderr)
+    return [texts[request.problem_id] for request in requests]
+
+
+def asked(question: str, model: EvaluatedModel) -> tuple[Message, ...]:
+    """A bare question, as the model is asked a problem."""
+    problem = Problem("asked", "asked", "test", 1, question.strip(), "", "text", "")
+    return conversation(problem, model.instruction, model.system)
 
 
 def _is_url(text: str) -> bool:

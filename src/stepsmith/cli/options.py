@@ -1,5 +1,6 @@
-"""The options of every command that reads a user's file."""
+"""What commands share: the options that read a user's file, and those that name and prompt a model."""
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,12 +26,31 @@ _GOLDS: dict[str, dict[str, Any]] = {
     "grader": {"type": click.Path(path_type=Path), "help": "A Python file that defines grade or verify."},
     "max-bad-share": {"type": float, "help": "The share of rows that may be set aside.  [default: 0.01]"},
 }
+_MODEL: dict[str, dict[str, Any]] = {
+    "endpoint": {"metavar": "URL|NAME", "help": "An OpenAI-compatible server, or one in params.yaml."},
+    "key-env": {"metavar": "VARIABLE", "help": "The environment variable that holds that server's key."},
+    "revision": {"help": "A hub branch, tag or commit; or your name for the weights that a server has now."},
+    "reuse/--no-reuse": {
+        "default": None,
+        "help": "Take a server's stored responses although its weights may have changed, or pay for new ones.",
+    },
+    "precision": {"type": click.Choice(["auto", "bf16", "fp32"])},
+    "system": {"help": "A system message."},
+    "temperature": {"type": float},
+    "max-tokens": {"type": int, "help": "The most tokens in a sample.  [default: 512, or what the model needs]"},
+    "code": {"type": click.Path(path_type=Path), "help": "A Python file that loads your own architecture."},
+    "trust-remote-code": {"is_flag": True, "default": None, "help": "Run Python that comes with a hub model."},
+}
 
 
 def _with(options: dict[str, dict[str, Any]], command: Callable[..., None]) -> Callable[..., None]:
     for name, settings in reversed(options.items()):
         command = click.option(f"--{name}", **settings)(command)
     return command
+
+
+def model_options(command: Callable[..., None]) -> Callable[..., None]:
+    return _with(_MODEL, command)
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -67,3 +87,8 @@ def check_output(out: Path, inputs: Iterable[Path | None]) -> None:
         raise UserError(f"{out}: the output's name must end in .parquet or .jsonl")
     if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
         raise UserError(f"{out} is an input; give --out another name")
+
+
+def harmless(text: str) -> str:
+    """A terminal would obey control characters, and a model's text is only to be shown."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
