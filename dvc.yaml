@@ -61,10 +61,12 @@ stages:
       - data/cleaned/kept.parquet
       - data/cleaned/fit.json
       - data/problems/validation.parquet
+      - data/problems/rl.parquet
       - data/probes/train.parquet
       - data/probes/validation.parquet
     outs:
       - models/student
+      - models/before_rl
       - models/history.json
 
   evaluate_references:
@@ -91,10 +93,12 @@ stages:
       - resolved/evaluate_student.json
       - data/cleaned/fit.json
       - models/student
+      - models/before_rl
       - data/problems
       - data/probes
     outs:
       - evaluations/student
+      - evaluations/before_rl
 
   report:
     cmd: exec sh stages/python stages/report.py
@@ -107,6 +111,7 @@ stages:
       - models/history.json
       - evaluations/references
       - evaluations/student
+      - evaluations/before_rl
     outs:
       - reports/index.html
       - reports/plots

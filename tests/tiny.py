@@ -106,3 +106,15 @@ def forked_rows(random, questions=3):
     instruction = words(30, 30)
     prompts = [instruction + words(5, 60) for _ in range(questions)]
     return [(prompt, words(1, 90)) for prompt in prompts for _ in range(random.randint(1, 4))]
+
+
+CHANCY_VERIFIER = "def verify(response): return len(response) % 2"
+
+
+def brief_model(folder, tokenizer, architecture="llama"):
+    """Saved with `tokenizer`. A fifth of its tokens end a reply, so that most of its samples are whole."""
+    model = tiny_model(architecture, vocab_size=len(tokenizer), max_position_embeddings=2048)
+    model.generation_config.eos_token_id = list(range(2, len(tokenizer), 5))
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder

@@ -99,7 +99,7 @@ class Workspace:
         return self.root / "resolved" / f"{stage}.json"
 
     def problems(self, name: str) -> Path:
-        """`name` is a split, `examples`, `contaminated` or `set_aside`."""
+        """`name` is a split, `examples`, `rl`, `contaminated` or `set_aside`."""
         return self.root / "data/problems" / f"{name}.parquet"
 
     @property
@@ -135,6 +135,11 @@ class Workspace:
         return self.root / "models/student"
 
     @property
+    def before_rl(self) -> Path:
+        """The student as traces left it, if reinforcement learning then went on from there."""
+        return self.root / "models/before_rl"
+
+    @property
     def history(self) -> Path:
         return self.root / "models/history.json"
 
@@ -145,6 +150,10 @@ class Workspace:
     @property
     def student_evaluation(self) -> Path:
         return self.root / "evaluations/student"
+
+    @property
+    def before_rl_evaluation(self) -> Path:
+        return self.root / "evaluations/before_rl"
 
     @property
     def reports(self) -> Path:
@@ -201,7 +210,7 @@ class Workspace:
     def overwrites(self, path: Path) -> bool:
         """Whether DVC deletes `path` before the stage that writes it runs."""
         outputs = [self.problems("train").parent, self.probes("train").parent, self.traces, self.kept.parent]
-        outputs += [self.student, self.references, self.student_evaluation]
+        outputs += [self.student, self.references, self.student_evaluation, self.before_rl, self.before_rl_evaluation]
         return any(path.resolve().is_relative_to(output.resolve()) for output in outputs)
 
     @property

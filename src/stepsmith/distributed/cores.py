@@ -10,6 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from itertools import batched, islice
 from pathlib import Path
 from typing import Any
@@ -55,27 +56,38 @@ def _batch(items: tuple[Any, ...]) -> list[Any]:
     return list(map(_function, items))
 
 
+class Processes[Item, Result]:
+    """Workers that each hold a copy of `function` with all that it refers to, so rows belong in the items."""
+
+    def __init__(self, function: Callable[[Item], Result], workers: int) -> None:
+        from loky import ProcessPoolExecutor
+
+        copied = (plugins.loaded_files(), cloudpickle.dumps(function), os.getpid())
+        self._pool, self._ahead = ProcessPoolExecutor(workers, initializer=_start, initargs=copied), 4 * workers
+
+    def map(self, items: Iterable[Item]) -> Generator[Result]:
+        """The workers stay only a little ahead of the reader."""
+        from loky import BrokenProcessPool
+
+        try:
+            batches = (self._pool.submit(_batch, batch) for batch in batched(items, _BATCH_ROWS, strict=False))
+            pending = deque(islice(batches, self._ahead))
+            while pending:
+                pending.extend(islice(batches, 1))
+                yield from pending.popleft().result()
+        except BrokenProcessPool as error:
+            raise Outage("a worker process was killed, most often for want of memory") from error
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+
 def parallel_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], workers: int
 ) -> Generator[Result]:
-    """`map` in `workers` processes, which stay only a little ahead of the reader. One worker is this process.
-
-    Each worker gets a copy of `function` with all that it refers to, so rows belong in `items`.
-    """
+    """`map` in `workers` processes. One worker is this process."""
     if workers == 1:
         yield from map(function, items)
         return
-    from loky import BrokenProcessPool, ProcessPoolExecutor
-
-    copied = (plugins.loaded_files(), cloudpickle.dumps(function), os.getpid())
-    pool = ProcessPoolExecutor(workers, initializer=_start, initargs=copied)
-    try:
-        batches = (pool.submit(_batch, batch) for batch in batched(items, _BATCH_ROWS, strict=False))
-        pending = deque(islice(batches, 4 * workers))
-        while pending:
-            pending.extend(islice(batches, 1))
-            yield from pending.popleft().result()
-    except BrokenProcessPool as error:
-        raise Outage("a worker process was killed, most often for want of memory") from error
-    finally:
-        pool.shutdown(kill_workers=True)
+    with closing(Processes(function, workers)) as processes:
+        yield from processes.map(items)

@@ -8,6 +8,8 @@ from stepsmith.models.settings import ROOM_TO_THINK, PromptedModel
 from stepsmith.models.sources import trained_format
 from stepsmith.settings import Section
 
+BEFORE_RL = "before_rl"
+"""The name of the student as traces left it."""
 TOKEN_LIMIT = 512
 WITH_EXAMPLES = "base-with-examples"
 

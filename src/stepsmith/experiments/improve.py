@@ -104,11 +104,17 @@ def _lesson(parent: Workspace, champion: Workspace, weak: Levels) -> dict[str, A
     """The overrides that train a challenger from the champion, and score both on fresh validation problems."""
     params, earlier, model = load_params(parent.params), load_params(champion.params), as_model(champion)
     settings, lora = params.improve, earlier.train.lora
-    tasks = promotion_tasks(tasks_of(champion, parent), trained_levels(champion) | weak, settings.validation)
-    for name in {name for name, _ in weak}:
+    known = tasks_of(champion, parent)
+    tasks = promotion_tasks(known, trained_levels(champion) | weak, settings.validation)
+    imitates = bool(params.teachers) or not params.rl
+    for name in {name for name, _ in weak} if imitates else ():
         tasks[name]["train"] = counts(weak, name, settings.problems)
+    # The levels that it knows stay among those practised, against forgetting.
+    levels = {(name, level) for name, level in trained_levels(champion) | weak if known[name].is_generated(name)}
+    practised = {name: counts(levels, name, settings.problems) for name, _ in sorted(levels)}
     return scoring({"champion": model}, "validation", tasks) | {
-        "teachers": _teachers(params, champion, tasks),
+        "teachers": _teachers(params, champion, tasks) if imitates else {},
+        **({"rl.problems": practised} if params.rl else {}),
         "replay": [f"runs/{champion.root.name}"],
         "replay_problems": settings.replay,
         "student": earlier.student.model_dump(mode="json", exclude_defaults=True) if lora else model,

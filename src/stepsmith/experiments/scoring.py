@@ -12,9 +12,10 @@ from stepsmith.models.sources import trained_format
 from stepsmith.params import load_params
 from stepsmith.pipeline.inputs import ReportInputs
 from stepsmith.records import Split
-from stepsmith.tables import read_table
+from stepsmith.tables import read_json, read_table
 from stepsmith.tasks.settings import TaskSettings
 from stepsmith.training.lineage import levels_by_task, levels_in, read_lineage
+from stepsmith.training.rl.history import levels_practised
 from stepsmith.workspace import Workspace
 
 Levels = set[tuple[str, int]]
@@ -33,7 +34,8 @@ def trained_levels(student: Workspace) -> Levels:
     inherited = {
         level for level in levels_in(read_lineage(student.student)) if level[0] in own_params(student)["tasks"]
     }
-    return inherited | levels_in([{"tasks": levels_by_task(read_table(student.kept, ["task", "level"]))}])
+    practised = levels_practised(read_json(student.history).get("rl", []))
+    return inherited | levels_in([{"tasks": levels_by_task(read_table(student.kept, ["task", "level"]), practised)}])
 
 
 def tasks_of(*workspaces: Workspace) -> dict[str, TaskSettings]:
@@ -124,6 +126,7 @@ UNTRAINED: dict[str, Any] = {
     "train.enabled": False,
     "train.start_from": None,
     "teachers": {},
+    "rl": None,
     "probes": {},
     "replay": [],
 }

@@ -19,6 +19,7 @@ def leakage_gates(
     examples: Sequence[Problem],
     probe_rows: Mapping[Split, pa.Table],
     templated: Container[str],
+    practised: Sequence[Problem],
 ) -> Iterator[Gate]:
     index = HeldOut(held_out, templated=templated)
     ids = {problem.id: problem.id for problem in held_out}
@@ -71,6 +72,16 @@ def leakage_gates(
         "{faulty} match a held-out one",
         unit="token rows",
     )
+    if practised:
+        yield Gate(
+            "leakage",
+            "rl_problems",
+            "No problem for reinforcement learning shares its id, fingerprint, text or wording with a held-out one.",
+            [_matching(ids.get(p.id) or index.match(p) or probe_keys.get(p.fingerprint)) for p in practised],
+            lambda place: practised[place].id,
+            "{faulty} match a held-out one",
+            unit="problems",
+        )
 
 
 def _matching(match: str | None) -> str | None:

@@ -32,12 +32,14 @@ def validate(
     temperatures: Mapping[str, tuple[float, float]],
     probe_rows: Mapping[Split, pa.Table],
     docs: Path,
+    practised: Sequence[Problem] = (),
     templated: Container[str] = (),
     can_think: Callable[[], bool] | None = None,
 ) -> GateReport:
     """Run every suite, and write Data Docs at `docs/index.html`.
 
     `examples` are the worked examples shown in prompts, and `temperatures` each teacher's configured range.
+    `practised` are the problems that reinforcement learning draws from.
     `templated` has the ids of the held-out problems that share their wording with others of their source.
     `can_think` says whether the student's prompt leaves room for reasoning, and is None if none is to be trained.
     """
@@ -52,7 +54,7 @@ def validate(
     gates = [
         columns,
         problems_gate(rows, train),
-        *leakage_gates(rows, held_out, examples, probe_rows, templated),
+        *leakage_gates(rows, held_out, examples, probe_rows, templated, practised),
         *trace_gates(rows, settings, cleaning, graders),
         length_gate(rows, count_tokens(bounded, rows.problems, texts), max_tokens, cleaning),
         reasoning_gate(rows, can_think),

@@ -114,5 +114,5 @@ def lay_out_weights(model: Any) -> None:
     if model.device.type != "cpu" or not torch.backends.mkldnn.is_available() or not native:
         return
     for name, module in model.named_modules():
-        if type(module) is nn.Linear and _CALLED_LAYER.fullmatch(name.rpartition(".")[2]):
+        if type(module) is nn.Linear and _CALLED_LAYER.fullmatch(name.removesuffix(".base_layer").rpartition(".")[2]):
             _lay_out(module)

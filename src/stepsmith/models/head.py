@@ -27,6 +27,10 @@ class Head:
         """Labels in a chunk."""
         return max(1, CHUNK_LOGITS // self.layer.out_features)
 
+    def tempered(self, temperature: float) -> Head:
+        """With its logits divided by `temperature`."""
+        return Head(self.layer, self.scale / temperature, self.cap and self.cap / temperature)
+
     def finish(self, outputs: Tensor) -> Tensor:
         if self.cap:
             return (outputs.float() * (self.scale / self.cap)).tanh_().mul_(self.cap)

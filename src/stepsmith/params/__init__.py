@@ -11,7 +11,7 @@ from ruamel.yaml import YAML, YAMLError
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.distributed.cluster import ClusterSettings
 from stepsmith.errors import UserError
-from stepsmith.evaluation.settings import WITH_EXAMPLES, EvaluateSettings
+from stepsmith.evaluation.settings import BEFORE_RL, WITH_EXAMPLES, EvaluateSettings
 from stepsmith.gates.settings import GateSettings
 from stepsmith.importing.settings import BENCHMARKS
 from stepsmith.models.inference.endpoints.settings import EndpointSettings
@@ -24,6 +24,7 @@ from stepsmith.tasks.probes.settings import ProbeSettings
 from stepsmith.tasks.settings import TaskSettings, whole
 from stepsmith.teaching.settings import ModelTeacher, Teacher
 from stepsmith.tracking.settings import TrackingSettings
+from stepsmith.training.rl.settings import RlSettings
 from stepsmith.training.settings import TrainSettings
 
 RUNTIME_SECTIONS = ("endpoints", "cluster", "tracking")
@@ -59,6 +60,8 @@ class Params(Section):
     """The model to train, and its prompt. Untrained, it is the base."""
     train: TrainSettings = TrainSettings()
     """How the student is trained."""
+    rl: RlSettings | None = None
+    """Learning from the student's own samples, after any traces. `rl: {}` switches it on."""
     evaluate: EvaluateSettings = EvaluateSettings()
     """Which models are scored, and how they are sampled."""
     endpoints: dict[str, EndpointSettings] = {}
@@ -91,6 +94,12 @@ class Params(Section):
         wanted = self.train.enabled or self.train.collect_traces
         return {name: t for name, t in self.teachers.items() if wanted or not isinstance(t, ModelTeacher)}
 
+    def practising(self) -> RlSettings | None:
+        """The `rl` section, if it is to run, with no teacher that it would not use."""
+        if not (self.rl and self.train.enabled):
+            return None
+        return self.rl if self.rl.objective == "distill" else self.rl.model_copy(update={"teacher": None})
+
     @property
     def training_seed(self) -> int:
         return self.seed if self.train.seed is None else self.train.seed
@@ -103,18 +112,22 @@ class Params(Section):
         """Every model in the run, by its key."""
         teachers = {f"teachers.{n}": t for n, t in self.teachers.items() if isinstance(t, ModelTeacher)}
         references = {f"evaluate.references.{n}": model for n, model in self.evaluate.references.items()}
-        return {"student": self.student, **teachers, **references}
+        scorer = {"rl.teacher": rl.teacher} if (rl := self.practising()) and rl.teacher else {}
+        return {"student": self.student, **scorer, **teachers, **references}
 
     @model_validator(mode="after")
     def _names_refer_to_something(self) -> Self:
         for name in (*self.tasks, *self.probes, *self.teachers, *self.evaluate.references):
             if not NAME.fullmatch(name):
                 raise ValueError(f"the name '{name}' may hold only letters, digits, '.', '_' and '-', up to 64")
+        practised = self.rl.problems if self.rl else {}
+        for name in practised:
+            _require("rl.problems", name, list(self.tasks), "in `tasks`")
         for name, task in self.tasks.items():
             if task.is_generated(name) and not task.code:
                 known = list(NAMES) if task.generator else [*NAMES, *BENCHMARKS]
                 _require("tasks", task.generator or name, known, "a built-in task, and has no `path` or `code`")
-            if not any(map(task.wants, SPLITS)):
+            if not (name in practised or any(map(task.wants, SPLITS))):
                 raise ValueError(f"tasks.{name} asks for no problems; give `train`, `validation` or `test`")
         for name, teacher in self.teachers.items():
             for taught in teacher.tasks or ():
@@ -122,7 +135,7 @@ class Params(Section):
         for key, model in self.models().items():
             if model.endpoint:
                 _require(f"{key}.endpoint", model.endpoint, list(self.endpoints), "in `endpoints`")
-        if taken := {"base", "student", WITH_EXAMPLES} & {name.lower() for name in self.evaluate.references}:
+        if taken := {"base", "student", WITH_EXAMPLES, BEFORE_RL} & {name.lower() for name in self.evaluate.references}:
             raise ValueError(f"evaluate.references: the name '{min(taken)}' is taken")
         scored = ["base"] * self.evaluate.base + list(self.evaluate.references)
         _require("evaluate.baseline", self.evaluate.baseline, scored, "a model that is scored")
@@ -143,7 +156,11 @@ class Params(Section):
         if self.train.keep == "best" and not self._has("validation"):
             raise ValueError("train.keep: the best weights are chosen on `validation` problems, and no task has any")
         trained = [name for name, task in self.tasks.items() if task.wants("train")]
-        if not (trained or self.replay or any(probe.counts("train") for probe in self.probes.values())):
+        if self.rl and not (trained or self.replay or self.rl.problems):
+            raise ValueError("rl has no problems to draw from; give a task `train` problems, or set rl.problems")
+        if self.rl and not self.teachers:
+            return self
+        if not (trained or self.replay or self.rl or any(probe.counts("train") for probe in self.probes.values())):
             raise ValueError("nothing has `train` problems; give some, or set train.enabled to false")
         for name in trained:
             useless = "reference" if self.tasks[name].is_generated(name) else "solver"

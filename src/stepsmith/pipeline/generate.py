@@ -23,7 +23,7 @@ from stepsmith.tables import to_table, write_json, write_records, write_table
 from stepsmith.tasks.collect import collect, problems_to_generate
 from stepsmith.tasks.probes.collect import collect_answers, collect_rows
 from stepsmith.tasks.probes.settings import ProbeSettings
-from stepsmith.tasks.settings import TaskSettings
+from stepsmith.tasks.settings import Count, TaskSettings
 from stepsmith.workspace import Workspace
 
 _TEXT_VIEW_LEVEL = 3
@@ -64,8 +64,17 @@ class Gathered:
     contaminated: dict[Problem, str]
     """Dropped training problems, each with the id of the held-out problem that it matches."""
     set_aside: list[SetAside]
+    practised: list[Problem]
+    """Those that reinforcement learning draws from."""
     templated: list[str]
     """The ids of the scored problems that share their wording with others of their source."""
+
+
+def _for_rl(name: str, count: Count, inputs: GenerateInputs, distributor: Distributor | None) -> list[Problem]:
+    task = inputs.tasks[name]
+    # A file's other splits decide which of its rows are for training.
+    others = {"validation": 0, "test": 0} if task.is_generated(name) else {}
+    return collect(name, task.model_copy(update={"train": count, **others}), inputs.seed, distributor).splits["train"]
 
 
 def gather(inputs: GenerateInputs, cache: ResponseCache, distributor: Distributor | None = None) -> Gathered:
@@ -87,15 +96,22 @@ def gather(inputs: GenerateInputs, cache: ResponseCache, distributor: Distributo
         candidates = collected[name].candidates
         examples += candidates if task.is_generated(name) else _pinned(name, candidates, task.examples, cache)
 
-    shown = {problem.id: problem for problem in (*splits["train"], *examples)}
+    practised = [p for name, count in (inputs.rl or {}).items() for p in _for_rl(name, count, inputs, distributor)]
+    if inputs.rl == {}:
+        practised = splits["train"]
+
+    shown = {problem.id: problem for problem in (*splits["train"], *examples, *practised)}
     held_out = [problem for found in collected.values() for problem in found.held_out]
     matches, shared = screen(
         list(shown.values()), held_out, {name for name, task in inputs.tasks.items() if task.group}
     )
     splits["train"] = [problem for problem in splits["train"] if problem.id not in matches]
     examples = [problem for problem in examples if problem.id not in matches]
+    practised = [problem for problem in practised if problem.id not in matches]
     templated = [problem.id for split in SPLITS[1:] for problem in splits[split] if problem.id in shared]
-    return Gathered(splits, examples, {shown[name]: match for name, match in matches.items()}, set_aside, templated)
+    return Gathered(
+        splits, examples, {shown[name]: match for name, match in matches.items()}, set_aside, practised, templated
+    )
 
 
 def run(workspace: Workspace) -> None:
@@ -106,10 +122,11 @@ def run(workspace: Workspace) -> None:
     ):
         found = gather(inputs, cache, distributor)
         keep_responses(workspace, "generate", cache)
-    for split, problems in found.splits.items():
+    for split, problems in [*found.splits.items(), ("rl", found.practised)]:
         write_records(workspace.problems(split), Problem, problems)
         counts = ", ".join(f"{n:,} {task}" for task, n in Counter(problem.task for problem in problems).items())
-        print(f"{split}: {counts or 'no problems'}")
+        if split != "rl" or inputs.rl is not None:
+            print(f"{split}: {counts or 'no problems'}")
     write_records(workspace.problems("examples"), Problem, found.examples)
     write_json(workspace.templated, found.templated)
     dropped, path = to_table(Problem, list(found.contaminated)), workspace.problems("contaminated")

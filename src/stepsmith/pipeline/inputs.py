@@ -12,9 +12,10 @@ from stepsmith.models.inference.endpoints.settings import EndpointSettings
 from stepsmith.models.settings import PromptedModel
 from stepsmith.settings import Section
 from stepsmith.tasks.probes.settings import ProbeSettings
-from stepsmith.tasks.settings import Method, TaskSettings
+from stepsmith.tasks.settings import Count, Method, TaskSettings
 from stepsmith.teaching.settings import Teacher
 from stepsmith.tracking.settings import TrackingSettings
+from stepsmith.training.rl.settings import RlSettings
 from stepsmith.training.settings import TrainSettings
 from stepsmith.workspace import Workspace
 
@@ -54,6 +55,8 @@ class GenerateInputs(Inputs):
     """The model and revision that probe rows are made for, if there are any."""
     replay: tuple[Path, ...]
     replay_problems: int | None
+    rl: dict[str, Count] | None = None
+    """The problems for reinforcement learning, if there is any. Empty for the training problems."""
 
 
 class Cleaning(Section):
@@ -92,9 +95,10 @@ class TrainInputs(Inputs):
     seed: int
     student: PromptedModel
     train: TrainSettings
+    rl: RlSettings | None = None
     methods: dict[str, tuple[Method, ...]] = {}
     graders: dict[str, Path] = {}
-    """How validation problems are scored, if they choose the weights."""
+    """For rewards, and for validation problems if they choose the weights."""
 
 
 class EvaluateInputs(Inputs):

@@ -27,7 +27,9 @@ from stepsmith.tasks.collect import problems_to_generate
 from stepsmith.teaching.asking import Asker
 from stepsmith.teaching.settings import ModelTeacher
 from stepsmith.teaching.teach import assigned, written
-from stepsmith.training.memory import worker_memory_gb
+from stepsmith.training.memory import weights_gb, worker_memory_gb
+from stepsmith.training.rl.practice import require_same_vocabulary
+from stepsmith.training.rl.settings import RlSettings
 from stepsmith.workspace import Workspace
 
 _HERE, _CLUSTER = "this machine", "the cluster"
@@ -156,6 +158,21 @@ def _expected_fit(foreseen: Foreseen, written_traces: list[Trace]) -> Fit:
     return fit.model_copy(update={"max_tokens": min(max(limits), max(cleaning.max_tokens, TOKEN_LIMIT))})
 
 
+def _own_samples(params: Params, rl: RlSettings, fit: Fit) -> dict[str, str]:
+    if rl.teacher:
+        require_same_vocabulary(load_renderer(params.student), load_renderer(rl.teacher), rl.teacher.model)
+    samples, limit = rl.steps * rl.batch_size * rl.group, rl.max_tokens or fit.max_tokens
+    further = sum(weights_gb(model) for model in (params.student, rl.teacher) if model)
+    return {
+        "objective": rl.objective,
+        "most steps": f"{rl.steps:,}",
+        "most samples": f"{samples:,}",
+        "token limit": f"{limit:,}",
+        "most tokens": f"{samples * limit:,}",
+        "further GB of weights for each worker": f"{further:.1f}",
+    }
+
+
 def plan(workspace: Workspace) -> dict[str, Rows]:
     """Tables of problems, teachers, requests, limits, training and where each stage runs, by title."""
     params, resolved, found, services, askers = foreseen = foresee(workspace)
@@ -164,6 +181,8 @@ def plan(workspace: Workspace) -> dict[str, Rows]:
     counts: dict[str, Counter[str]] = {
         split: Counter(problem.task for problem in found.splits[split]) for split in SPLITS
     }
+    if rl := params.practising():
+        counts["rl"] = Counter(problem.task for problem in found.practised)
     counts["contaminated"] = Counter(problem.task for problem in found.contaminated)
     problems = [{"task": task, **{name: f"{counts[name][task]:,}" for name in counts}} for task in params.tasks]
 
@@ -209,5 +228,7 @@ def plan(workspace: Workspace) -> dict[str, Rows]:
             "GB for each, roughly": f"{worker_memory_gb(params.student, params.train, longest):.1f}",
         }
         tables["Training"] = [training]
+    if rl:
+        tables["Learning from its own samples"] = [_own_samples(params, rl, fit)]
     tables["Stages"] = _places(params, references, traces)
     return {title: rows for title, rows in tables.items() if rows}

@@ -34,18 +34,22 @@ def read_outcome(workspace: Workspace) -> Outcome:
     history, evaluate = read_json(workspace.history), inputs.params["evaluate"]
     scored = [*["base"] * evaluate.get("base", True), *evaluate["references"]]
     prompted = workspace.references / WITH_EXAMPLES
+    rl_steps = history.get("rl", [])
+    trained = history["steps"] or rl_steps
     return Outcome(
         params=inputs.params,
         problems=read_records(workspace.problems(inputs.split), Problem),
         references=[read_evaluation(workspace.references / name) for name in dict.fromkeys([inputs.baseline, *scored])],
-        student=read_evaluation(workspace.student_evaluation) if history["steps"] else None,
+        student=read_evaluation(workspace.student_evaluation) if trained else None,
         training_key=history["key"],
         steps=history["steps"],
         kept=read_table(workspace.kept),
         rejected=read_table(workspace.rejected),
         gates=read_json(workspace.gate_report)["gates"],
-        lineage=read_lineage(workspace.student, inputs.params["train"]["start_from"]) if history["steps"] else [],
-        with_examples=read_evaluation(prompted) if history["steps"] and prompted.is_dir() else None,
+        lineage=read_lineage(workspace.student, inputs.params["train"]["start_from"]) if trained else [],
+        with_examples=read_evaluation(prompted) if trained and prompted.is_dir() else None,
+        rl_steps=rl_steps,
+        before_rl=read_evaluation(workspace.before_rl_evaluation) if history["steps"] and rl_steps else None,
     )
 
 

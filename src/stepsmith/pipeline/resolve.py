@@ -41,6 +41,7 @@ def _pinned(params: Params) -> Params:
             "tasks": pin_datasets("tasks", params.tasks),
             "probes": pin_datasets("probes", params.probes),
             "student": models["student"],
+            "rl": (rl := params.practising()) and rl.model_copy(update={"teacher": models.get("rl.teacher")}),
             "teachers": {name: models.get(f"teachers.{name}", teacher) for name, teacher in params.teachers.items()},
             "evaluate": params.evaluate.model_copy(update={"references": references}),
         }
@@ -114,7 +115,8 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
         "graders": graders,
     }
     choosing = [name for name, task in tasks.items() if train.keep == "best" and task.wants("validation")]
-    judging = {name: graders[name] for name in choosing if name in graders}
+    rl = params.rl
+    judging = {name: grader for name, grader in graders.items() if name in choosing or rl}
     scored = {name: evaluate.evaluated(m) for name, m in {"base": student, **evaluate.references}.items()}
     # An endpoint's paid responses stay good whatever the student is taught.
     follows = [name for name, m in scored.items() if not (m.endpoint or "max_tokens" in m.model_fields_set)]
@@ -139,6 +141,7 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
             tokenizer=(student.model, student.revision) if params.probes else None,
             replay=params.replay,
             replay_problems=params.replay_problems,
+            rl=rl.problems if rl else None,
         ),
         stage(
             inputs.TeachInputs,
@@ -163,10 +166,11 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
         ),
         stage(
             inputs.TrainInputs,
-            [student.code, params.train.start_from, *judging.values()],
+            [student.code, params.train.start_from, *judging.values(), *_model_code([rl and rl.teacher])],
             seed=params.training_seed,
             student=pupil,
             train=params.train,
+            rl=rl,
             methods={name: tasks[name].methods(name) for name in choosing},
             graders=judging,
         ),
@@ -194,6 +198,8 @@ def run(workspace: Workspace) -> None:
         print("An earlier Stepsmith made this workspace. `stepsmith upgrade` brings it up to date.", file=sys.stderr)
     restore_responses(workspace)
     params = load_params(workspace.params)
+    if params.practising() and is_outdated(workspace.root):
+        raise UserError("rl needs today's dvc.yaml; run `stepsmith upgrade`")
     if idle := [name for name in params.teachers if name not in params.teaching()]:
         print(
             f"Training is off, so {', '.join(idle)} will not teach; `train.collect_traces` has them.", file=sys.stderr

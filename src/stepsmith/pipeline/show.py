@@ -26,7 +26,8 @@ def trained_rows(workspace: Workspace, count: int | None) -> Iterator[dict[str, 
     renderer = load_renderer(student)
     kept, probes = (read_table(path).slice(0, count) for path in (workspace.kept, workspace.probes("train")))
     if not (kept.num_rows or probes.num_rows):
-        raise UserError(f"no trace was kept; {workspace.rejected} says why")
+        cause = "rl trains on the student's own samples" if inputs.rl else f"{workspace.rejected} says why"
+        raise UserError(f"no trace was kept; {cause}")
     questions, rows = rows_of(kept_traces(kept), probes, student, inputs.train, renderer)
     for question, (prompt, response) in islice(zip(questions, rows, strict=True), count):
         yield {

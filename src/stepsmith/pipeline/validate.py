@@ -27,6 +27,7 @@ def run(workspace: Workspace) -> None:
         temperatures=inputs.temperatures,
         probe_rows={split: read_table(workspace.probes(split)) for split in SPLITS},
         docs=docs,
+        practised=read_records(workspace.problems("rl"), Problem),
         templated=read_templated(workspace),
         can_think=(lambda: bool(tokens.renderer.form.around_reasoning)) if inputs.trains_reasoning else None,
     )

@@ -2,7 +2,7 @@
 
 from stepsmith.evaluation.comparison import finding, gain, ranking, signed
 from stepsmith.evaluation.results import Evaluation
-from stepsmith.reporting.outcome import Metrics, Outcome, groups
+from stepsmith.reporting.outcome import GAINS, Metrics, Outcome, groups
 from stepsmith.training.job import kept_step
 
 # The share of a baseline's samples without an answer from which that is worth a caution.
@@ -94,10 +94,22 @@ def _inheritance(outcome: Outcome) -> list[str]:
 def _choice(outcome: Outcome) -> list[str]:
     if not (step := kept_step(outcome.steps)):
         return []
-    note = f"The student is step {step:,} of {len(outcome.steps):,}, which did best on the validation problems."
+    who = "Traces left the student at" if outcome.rl_steps else "The student is"
+    note = f"{who} step {step:,} of {len(outcome.steps):,}, which did best on the validation problems."
     if outcome.params["evaluate"]["split"] == "validation":
         note += " It is scored on those same problems, which flatters it."
     return [note]
+
+
+def _own_samples(outcome: Outcome, metrics: Metrics) -> list[str]:
+    if not outcome.rl_steps:
+        return []
+    source = "rewards" if outcome.params["rl"]["objective"] == "grpo" else "on-policy distillation"
+    notes = [] if outcome.steps else [f"No traces were trained on: this run's training was all by {source}."]
+    if all("gain" in metrics.get(part, {}) for part in GAINS):
+        traces, rl = (_change(metrics[part]["gain"]) for part in GAINS)
+        notes.append(f"Traces account for {traces}, and {source} for {rl}.")
+    return notes + [step["stopped"] for step in outcome.rl_steps[-1:] if "stopped" in step]
 
 
 def cautions(outcome: Outcome, metrics: Metrics) -> list[str]:
@@ -116,7 +128,9 @@ def cautions(outcome: Outcome, metrics: Metrics) -> list[str]:
             name for name, scope, entry in found if scope != "tasks" and finding(entry["gain"]) != "better"
         ],
     }
-    notes = _beside_examples(outcome, metrics) + _inheritance(outcome) + _choice(outcome)
+    notes = (
+        _own_samples(outcome, metrics) + _beside_examples(outcome, metrics) + _inheritance(outcome) + _choice(outcome)
+    )
     notes += [f"{words} {', '.join(names)}." for words, names in named.items() if names]
     if "gain" not in metrics:
         return notes

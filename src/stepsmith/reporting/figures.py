@@ -1,6 +1,7 @@
-"""The page's figures: scores by task, level and length, the loss, and the teachers' yield."""
+"""The page's figures: scores by task, level and length, training's course, and the teachers' yield."""
 
 from collections import Counter
+from itertools import batched
 from math import ceil, log2
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -12,8 +13,9 @@ from stepsmith.evaluation.statistics import proportion
 from stepsmith.reporting.charts import Chart, Line, Point, chart, round_ticks
 from stepsmith.reporting.outcome import ALL_TRAINED, SCOPES, Outcome, Rows, level_summaries, scope_name, scopes
 from stepsmith.tasks.shortcuts import shortcut_baselines
+from stepsmith.training.rl.history import groups_drawn
 
-_LOSS_POINTS = 400
+_STEP_POINTS = 400
 _TEMPERATURE_BANDS = 4
 _REFERENCE_COLOURS = 5
 _VALID = ("kept", *SURPLUS)
@@ -121,19 +123,66 @@ def probe_charts(outcome: Outcome) -> list[Chart]:
     return charts
 
 
+def _by_step(steps: list[dict[str, Any]], name: str, scale: float = 1) -> list[Point]:
+    spans = batched(steps, ceil(len(steps) / _STEP_POINTS), strict=False)
+    return [Point(span[-1]["step"], scale * fmean(step[name] for step in span)) for span in spans]
+
+
+def _step_ticks(steps: int) -> dict[float, str]:
+    return {at: f"{at:,.0f}" for at in (*(at for at in round_ticks(max(5, steps)) if at < 0.9 * steps), steps)}
+
+
+def own_samples(outcome: Outcome) -> Figure:
+    """The course of reinforcement learning, and where its problems came from."""
+    if not (steps := outcome.rl_steps):
+        return Figure([], [])
+    measured = [Point(0, 100 * step["accuracy_before"]) for step in steps if "accuracy_before" in step]
+    measured += [Point(s["step"], 100 * s["validation_accuracy"]) for s in steps if "validation_accuracy" in s]
+
+    def line(name: str, key: str, style: str = "student", scale: float = 100) -> Line:
+        return Line(name, style, _by_step(steps, key, scale))
+
+    panels = {
+        "Reward %": [line("samples' reward", "reward"), Line("greedy validation accuracy", "reference-0", measured)],
+        "Groups and samples %": [line("mixed groups", "mixed"), line("samples cut off", "cut_off", "baseline")],
+        "Tokens in a sample": [line("length", "length", scale=1)],
+        "Entropy, nats a token": [line("entropy", "entropy", scale=1)],
+    }
+    if outcome.params["rl"]["teacher"]:
+        # Its estimate can dip below zero, where the axis ends.
+        points = [point._replace(y=max(0, point.y)) for point in _by_step(steps, "loss")]
+        panels["Divergence from the teacher, nats a token"] = [Line("divergence", "student", points)]
+    ticks = _step_ticks(len(steps))
+    charts = [chart(title, "step", lines, ticks, 100 * title.endswith("%")) for title, lines in panels.items()]
+    quarter = ceil(len(steps) / 4)
+    rows = [
+        {"task": task, "level": str(level), "groups": f"{groups:,}"}
+        | {
+            f"{when} quarter": _level_in(part, task, level)
+            for when, part in (("first", steps[:quarter]), ("last", steps[-quarter:]))
+        }
+        for (task, level), groups in sorted(groups_drawn(steps).items())
+    ]
+    return Figure(charts, rows)
+
+
+def _level_in(steps: list[dict[str, Any]], task: str, level: int) -> str:
+    entries = [entry for step in steps for entry in step["levels"] if (entry["task"], entry["level"]) == (task, level)]
+    if not (groups := sum(entry["groups"] for entry in entries)):
+        return "not drawn"
+    reward = sum(entry["reward"] * entry["groups"] for entry in entries) / groups
+    return f"{groups:,} groups, {sum(entry['mixed'] for entry in entries) / groups:.0%} mixed, reward {reward:.2f}"
+
+
 def loss(outcome: Outcome) -> Figure:
     if not (steps := outcome.steps):
         return Figure([], [])
-    size = ceil(len(steps) / _LOSS_POINTS)
-    spans = [steps[start : start + size] for start in range(0, len(steps), size)]
-    training = [Point(span[-1]["step"], fmean(step["loss"] for step in span)) for span in spans]
+    size, training = ceil(len(steps) / _STEP_POINTS), _by_step(steps, "loss")
     held_out = [Point(step["step"], step["validation_loss"]) for step in steps if "validation_loss" in step]
     lines = [
         Line("training" if size == 1 else f"training, mean of {size:,} steps", "student", training),
         Line("validation", "reference-0", held_out),
     ]
-    ticks = {at: f"{at:,.0f}" for at in round_ticks(max(5, len(steps))) if at < 0.9 * len(steps)}
-    ticks[len(steps)] = f"{len(steps):,}"
     facts = {
         "steps": f"{len(steps):,}",
         "loss at the first and last step": f"{steps[0]['loss']:.3f} → {steps[-1]['loss']:.3f}",
@@ -141,7 +190,9 @@ def loss(outcome: Outcome) -> Figure:
         "tokens a second, mean of steps": f"{fmean(step['tokens_per_second'] for step in steps):,.0f}",
         "peak memory, GB": f"{max(step['memory_gb'] for step in steps):.1f}",
     }
-    return Figure([chart("Loss", "step", lines, ticks)], [{"training": k, "": v} for k, v in facts.items()])
+    return Figure(
+        [chart("Loss", "step", lines, _step_ticks(len(steps)))], [{"training": k, "": v} for k, v in facts.items()]
+    )
 
 
 def teacher_yield(outcome: Outcome) -> Figure:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from stepsmith.answers.voting import still_needed
 from stepsmith.reporting.outcome import Outcome, Rows
 from stepsmith.teaching.settings import ModelTeacher
+from stepsmith.training.rl.settings import RlSettings
 from stepsmith.workspace import Workspace
 
 
@@ -49,6 +50,7 @@ def _shown(value: Any) -> str:
 
 def setting_rows(outcome: Outcome) -> Rows:
     settings = {"seed": outcome.params["seed"]} | {f"train.{k}": v for k, v in outcome.params["train"].items()}
+    settings |= {f"rl.{key}": value for key, value in (outcome.params.get("rl") or {}).items()}
     return [{"setting": key, "value": _shown(value)} for key, value in settings.items()]
 
 
@@ -56,11 +58,20 @@ def training_note(outcome: Outcome) -> str:
     train, lora = outcome.params["train"], outcome.params["train"]["lora"]
     trained = f"A LoRA adapter of rank {lora['rank']} and alpha {lora['alpha']}" if lora else "Every weight"
     traces = "whole traces" if train.get("reasoning", True) else "replies without their reasoning"
-    return (
-        f"{trained} was trained on {traces if train['objective'] == 'traces' else 'final answers only'}, for "
-        f"{len(outcome.steps):,} steps of {train['batch_size']} rows at a peak learning rate of "
-        f"{train['learning_rate']:g}."
-    )
+    parts = []
+    if outcome.steps:
+        parts.append(
+            f"on {traces if train['objective'] == 'traces' else 'final answers only'}, for {len(outcome.steps):,} "
+            f"steps of {train['batch_size']} rows at a peak learning rate of {train['learning_rate']:g}"
+        )
+    if outcome.rl_steps:
+        rl = RlSettings.model_validate(outcome.params["rl"])
+        judge = f"{Path(rl.teacher.model).name}'s likelihoods (distill)" if rl.teacher else "their rewards (grpo)"
+        parts.append(
+            f"on its own samples and {judge}, for {len(outcome.rl_steps):,} steps of {rl.batch_size} problems with "
+            f"{rl.group} samples each at a learning rate of {rl.learning_rate:g}"
+        )
+    return f"{trained} was trained {', and then '.join(parts)}."
 
 
 def traces_note(outcome: Outcome) -> str:

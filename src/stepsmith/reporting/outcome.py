@@ -12,11 +12,13 @@ from stepsmith.evaluation.results import NOT_RUN, Evaluation, by_level, summaris
 from stepsmith.records import Problem
 from stepsmith.tasks.shortcuts import shortcut_baselines
 from stepsmith.training.lineage import Lineage, levels_by_task, levels_in
+from stepsmith.training.rl.history import levels_practised
 
 Rows = list[dict[str, str]]
 """A table as text."""
 Metrics = dict[str, Any]
 ALL_TRAINED = "all trained tasks"
+GAINS = ("from_traces", "from_rl")
 SCOPES = {"tasks": "trained", "untrained_levels": "untrained level", "untrained_tasks": "untrained task"}
 
 
@@ -37,6 +39,14 @@ class Outcome:
     """The students that this one was continued from, oldest first."""
     with_examples: Evaluation | None = None
     """The base with worked examples in its prompt. It skips tasks that have none, and so is in no leaderboard."""
+    rl_steps: list[dict[str, Any]] = field(default_factory=list)
+    before_rl: Evaluation | None = None
+    """The student as traces left it, if it then learnt from its own samples."""
+
+    @property
+    def trained(self) -> dict[str, list[int]]:
+        """The levels of each task that this run trained on."""
+        return levels_by_task(self.kept, levels_practised(self.rl_steps))
 
     @property
     def with_reasoning(self) -> int:
@@ -54,7 +64,7 @@ class Outcome:
 
     @property
     def shown(self) -> list[Evaluation]:
-        return [*self.references, *filter(None, [self.with_examples, self.student])]
+        return [*self.references, *filter(None, [self.with_examples, self.before_rl, self.student])]
 
 
 def deciding_texts(evaluation: Evaluation) -> list[str | None]:
@@ -74,7 +84,7 @@ def level_summaries(evaluation: Evaluation) -> dict[tuple[str, int], dict[str, f
 
 def scopes(outcome: Outcome) -> dict[str, dict[str, list[int]]]:
     """The problems' positions by group, apart for what the student or its lineage was and was not trained on."""
-    trained = levels_in([{"tasks": levels_by_task(outcome.kept)}, *outcome.lineage])
+    trained = levels_in([{"tasks": outcome.trained}, *outcome.lineage])
     tasks = {task for task, _ in trained}
     found: dict[str, dict[str, list[int]]] = {scope: {} for scope in SCOPES}
     for position, problem in enumerate(outcome.problems):
@@ -113,6 +123,9 @@ def compute_metrics(outcome: Outcome) -> Metrics:
             | {"shortcuts": shortcut_baselines([outcome.problems[at] for at in positions])}
             for name, positions in groups.items()
         }
+    if outcome.before_rl:
+        metrics["from_traces"] = _comparison(baseline, outcome.before_rl, trained)
+        metrics["from_rl"] = _comparison(outcome.before_rl, outcome.student, trained)
     if outcome.with_examples:
         metrics["with_examples"] = _comparison(outcome.with_examples, outcome.student, trained)
     if outcome.problems and (len(outcome.references) > 1 or not outcome.student):
@@ -123,7 +136,7 @@ def compute_metrics(outcome: Outcome) -> Metrics:
 
 def scope_name(outcome: Outcome, scope: str, group: str) -> str:
     """A task that only an earlier student was trained on says so."""
-    own = {ALL_TRAINED, *outcome.kept["task"].unique().to_pylist()}
+    own = {ALL_TRAINED, *outcome.trained}
     return "trained earlier" if scope == "tasks" and group not in own else SCOPES[scope]
 
 
@@ -141,4 +154,7 @@ def plot_rows(outcome: Outcome, metrics: Metrics) -> dict[str, list[dict[str, An
         for model in ("base", "student")
         if "accuracy" in entry.get(model, {})
     ]
-    return {"loss": [{"step": s["step"], "loss": s["loss"]} for s in outcome.steps], "accuracy": accuracy}
+    return {
+        "loss": [{"step": s["step"], "loss": s["loss"]} for s in outcome.steps or outcome.rl_steps],
+        "accuracy": accuracy,
+    }

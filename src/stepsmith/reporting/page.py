@@ -48,6 +48,8 @@ def write_page(outcome: Outcome, metrics: Metrics, costs: Costs, stamp: str, pat
         levels=figures.levels(outcome),
         probes=figures.probe_charts(outcome),
         loss=figures.loss(outcome),
+        rl=figures.own_samples(outcome),
+        rl_samples=[step for step in outcome.rl_steps if "samples" in step],
         funnel=summary.funnel(outcome.kept, outcome.rejected),
         yields=figures.teacher_yield(outcome),
         gates=summary.gate_rows(outcome.gates),

@@ -15,7 +15,7 @@ from stepsmith.models.rendering import question_text
 from stepsmith.reporting.conclusion import conclusion
 from stepsmith.reporting.costs import Costs
 from stepsmith.reporting.method import commit_of
-from stepsmith.reporting.outcome import Metrics, Outcome, deciding_texts, level_summaries, scopes
+from stepsmith.reporting.outcome import GAINS, Metrics, Outcome, deciding_texts, level_summaries, scopes
 from stepsmith.reporting.summary import gate_rows
 from stepsmith.workspace import Workspace
 
@@ -134,13 +134,15 @@ def student_entry(student: Evaluation, outcome: Outcome, metrics: Metrics, costs
     entry.params |= _flatten(outcome.params)
     entry.numbers |= _flatten(
         {name: metrics[name] for name in ("base", "gain") if name in metrics}
+        | {f"gain_{name}": metrics[name].get("gain", {}) for name in GAINS if name in metrics}
         | {"gates": Counter(gate["result"].replace(" ", "_") for gate in gates)}
         | {"traces": {"kept": outcome.kept.num_rows, "rejected": outcome.rejected.num_rows}}
         | _spending(costs)
     )
     entry.tags["stepsmith.account"] = costs.account
     entry.tags["mlflow.note.content"] = conclusion(outcome, metrics)
-    trained_on = workspace.problems("train"), workspace.kept, workspace.probes("train")
+    trained_on = [workspace.problems("train"), workspace.kept, workspace.probes("train")]
+    trained_on += [workspace.problems("rl")] * bool(outcome.rl_steps)
     entry.datasets += _data(workspace, "train", *trained_on)
     entry.tables["gates"] = gates
     entry.tables["lineage"] = [earlier | {"tasks": json.dumps(earlier["tasks"])} for earlier in outcome.lineage]

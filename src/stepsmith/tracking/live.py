@@ -12,6 +12,7 @@ from tqdm import tqdm
 from stepsmith.tracking.settings import TrackingSettings
 from stepsmith.tracking.store import TrackingUnavailable, server_uri, student_labels, tracker
 from stepsmith.training.job import Steps, TrainingJob
+from stepsmith.training.rl.history import as_metrics
 
 # How long a finished training waits for a server. Publishing fills in whatever was not sent.
 _PATIENCE_SECONDS = 10
@@ -42,17 +43,22 @@ def live_view(job: TrainingJob, mlruns: Path, settings: TrackingSettings) -> Ite
     name, _ = student_labels(mlruns.parent, job.student.model, key)
     mirror = Thread(target=_mirror, args=(key, name, mlruns, settings, queue), daemon=True)
     mirror.start()
-    status = "FAILED"
+    status, on_traces = "FAILED", len(job.steps())
     try:
-        with tqdm(desc="Training", total=len(job.steps()), unit="step") as progress:
+        most = on_traces + (job.practice.settings.steps if job.practice else 0)
+        with tqdm(desc="Training", total=most, unit="step") as progress:
 
             def watch(steps: Steps) -> None:
-                if steps:
-                    queue.put(steps)
-                    last = steps[-1]
+                if not steps:
+                    return
+                if "reward" in (last := steps[-1]):
+                    note = f"reward {last['reward']:.2f}, {last['mixed']:.0%} mixed, {last['length']:,.0f} tokens long"
+                    steps = as_metrics(steps, on_traces)
+                else:
                     note = f"loss {last['loss']:.3f}, {last['tokens_per_second']:,.0f} tokens/s"
-                    progress.set_postfix_str(note, refresh=False)
-                    progress.update(last["step"] - progress.n)
+                queue.put(steps)
+                progress.set_postfix_str(note, refresh=False)
+                progress.update(steps[-1]["step"] - progress.n)
 
             yield watch
         status = "FINISHED"

@@ -13,7 +13,8 @@ from stepsmith.reporting.outcome import Metrics, Outcome
 from stepsmith.reporting.page import with_linked_pages
 from stepsmith.tracking.entries import Entry, headline, headline_set, model_entry, student_entry
 from stepsmith.tracking.registry import CONTINUES, LOGGED_MODEL, address, register, version_of
-from stepsmith.tracking.store import Tracker, labels, student_labels
+from stepsmith.tracking.store import LOSSES, Tracker, labels, student_labels
+from stepsmith.training.rl.history import as_metrics
 from stepsmith.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -115,8 +116,8 @@ def _student_run(store: Tracker, student: Evaluation, outcome: Outcome, workspac
 def _add_history(store: Tracker, run: Run, outcome: Outcome) -> None:
     """A student that is only evaluated anew has its history in an earlier run, while that is there."""
     logged = store.last_step(run.info.run_id)
-    if logged or not any("loss" in other.data.metrics for other in store.runs(training=str(outcome.training_key))):
-        store.log_steps(run.info.run_id, outcome.steps, after=logged)
+    if logged or not any(LOSSES & set(other.data.metrics) for other in store.runs(training=str(outcome.training_key))):
+        store.log_steps(run.info.run_id, outcome.steps + as_metrics(outcome.rl_steps, len(outcome.steps)), after=logged)
         # Choosing the best weights adds to steps that training has sent already.
         late = [{k: v for k, v in step.items() if k not in run.data.metrics} for step in outcome.steps[:logged]]
         store.log_steps(run.info.run_id, late, after=0)

@@ -33,6 +33,8 @@ _CLIENT_DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
+LOSSES = frozenset({"loss", "rl.loss"})
+"""Every step of training logs one of these."""
 # The most that MLflow gives in one answer.
 _MOST_RUNS = 50_000
 # These sections of params.yaml hold addresses, and an address may hold a key.
@@ -179,7 +181,7 @@ class Tracker:
         return self.client.create_run(self.experiment, run_name=name, tags=tags)
 
     def last_step(self, run_id: str) -> int:
-        return max((metric.step for metric in self.client.get_metric_history(run_id, "loss")), default=0)
+        return max((m.step for name in LOSSES for m in self.client.get_metric_history(run_id, name)), default=0)
 
     def log_steps(self, run_id: str, steps: list[dict[str, Any]], after: int) -> None:
         from mlflow.entities import Metric

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from random import Random
 
@@ -34,12 +35,14 @@ def plan_epoch(questions: Sequence[Hashable], batch_size: int, per_question: int
 
 def divide(rows: Sequence[Row], workers: int, pack_tokens: int, reader: Reader) -> list[list[Pack]]:
     """Each worker's packs, with about equal numbers of tokens. Rows that begin alike stay together."""
-    ordered = sorted(rows)
+    order = sorted(range(len(rows)), key=rows.__getitem__)
+    ordered = [rows[row] for row in order]
     whole = [[*prompt, *response] for prompt, response in ordered]
     shared = [shared_length(previous, ids) if reader.prefixes else 0 for previous, ids in pairwise([[], *whole])]
     sizes = [max(1, len(ids) - saved) for ids, saved in zip(whole, shared, strict=True)]
     total = sum(sizes)
-    shares: list[list[Row]] = [[] for _ in range(workers)]
-    for row, size, end in zip(ordered, sizes, accumulate(sizes), strict=True):
+    shares: list[list[int]] = [[] for _ in range(workers)]
+    for row, size, end in zip(order, sizes, accumulate(sizes), strict=True):
         shares[(2 * end - size) * workers // (2 * total)].append(row)
-    return [list(reader.packs(share, pack_tokens)) for share in shares]
+    packed = [(share, reader.packs([rows[row] for row in share], pack_tokens)) for share in shares]
+    return [[replace(pack, rows=[share[row] for row in pack.rows]) for pack in packs] for share, packs in packed]

@@ -1,7 +1,7 @@
 """One worker's DeepSpeed engine: optimizer steps on rows of ids, checkpoints and the trained weights."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from stepsmith.training.batches import divide
 from stepsmith.training.compiled import FlexTreeAttention, compile_norms
 from stepsmith.training.memory import activations_fit, pack_size
 from stepsmith.training.settings import TrainSettings
-from stepsmith.training.step import fuse_adapters, summed_loss
+from stepsmith.training.step import Objective, fuse_adapters, summed_loss
 from stepsmith.training.student import add_adapter, begin_training, train_text_layers
 
 # Workers must run equal numbers of passes, so one with fewer packs runs this one, with no weight.
@@ -79,8 +79,8 @@ class _Loss(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, pack: Pack, device: torch.device, reader: Reader) -> Tensor:
-        return summed_loss(self.model, pack, device, reader)
+    def forward(self, pack: Pack, device: torch.device, reader: Reader, objective: Objective | None) -> Tensor:
+        return summed_loss(self.model, pack, device, reader, objective)
 
 
 class Engine:
@@ -153,15 +153,18 @@ class Engine:
         mine = shares[dist.get_rank()]
         return mine + [_IDLE] * (max(map(len, shares)) - len(mine))
 
-    def _summed_loss(self, pack: Pack) -> Tensor:
-        return self._engine(pack, self._device, self.reader) * (pack is not _IDLE)
+    def _summed_loss(self, pack: Pack, objective: Objective | None = None) -> Tensor:
+        busy = pack is not _IDLE
+        return self._engine(pack, self._device, self.reader, objective if busy else None) * busy
 
-    def step(self, rows: Sequence[Row], learning_rate: float) -> tuple[float, float]:
+    def step(
+        self, rows: Sequence[Row], learning_rate: float, objective: Objective | None = None
+    ) -> tuple[float, float]:
         """Update on the mean loss over all of the rows' labels. Returns that loss and the gradient's norm."""
-        labels = sum(len(response) for _, response in rows)
+        labels = objective.tokens if objective else sum(len(response) for _, response in rows)
         loss = torch.zeros((), device=self._device)
         for pack in self._my_packs(rows):
-            part = self._summed_loss(pack) / labels
+            part = self._summed_loss(pack, objective) / labels
             # DeepSpeed averages gradients over workers, and these parts are to be summed.
             self._engine.backward(part * dist.get_world_size())
             loss += part.detach()
@@ -183,14 +186,19 @@ class Engine:
     def load_checkpoint(self, folder: Path) -> None:
         self._engine.load_checkpoint(str(folder), "state", load_module_strict=False)
 
+    def trained_weights(self, frozen_too: bool = False) -> Iterator[tuple[str, Tensor]]:
+        """Each by name, and whole only until the next is asked for. Every worker must read them all."""
+        for name, parameter in self.model.named_parameters():
+            if frozen_too or parameter.requires_grad:
+                with deepspeed.zero.GatheredParameters([parameter]):
+                    yield name, parameter.detach()
+
     def save_weights(self, folder: Path) -> None:
         """The first worker writes the adapter, or the whole model if there is none."""
         whole, buffers = not self._settings.lora, dict(self.model.named_buffers())
         state = {name: buffers[name].cpu() for name in self.model.state_dict() if whole and name in buffers}
-        for name, parameter in self.model.named_parameters():
-            if whole or parameter.requires_grad:
-                with deepspeed.zero.GatheredParameters([parameter]):
-                    if dist.get_rank() == 0:
-                        state[name] = parameter.detach().to("cpu", copy=True)
+        for name, weight in self.trained_weights(frozen_too=whole):
+            if dist.get_rank() == 0:
+                state[name] = weight.to("cpu", copy=True)
         if dist.get_rank() == 0:
             self.model.save_pretrained(folder, state_dict=state)

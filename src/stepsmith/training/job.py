@@ -1,4 +1,4 @@
-"""Everything that determines a student's weights: rows of ids, whatever the objective, and settings."""
+"""Everything that determines a student's weights: rows of ids or problems to practise, and settings."""
 
 import hashlib
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from stepsmith.hashing import digest, seed_of
 from stepsmith.models.packing import Row
 from stepsmith.models.settings import ModelSettings
 from stepsmith.training.batches import plan_epoch
+from stepsmith.training.rl.practice import Practice
 from stepsmith.training.settings import TrainSettings
 
 Steps = list[dict[str, Any]]
@@ -49,6 +50,8 @@ class TrainingJob:
     """The safetensors file of the adapter to start from."""
     code: str = ""
     """A digest of the code that trains."""
+    practice: Practice | None = None
+    """With this the student learns from its own samples, and there are no rows."""
 
     def key(self) -> str:
         """Names the checkpoints, so that changed data or settings never resume old ones."""
@@ -57,7 +60,7 @@ class TrainingJob:
             for batch in table.combine_chunks().to_batches():
                 data.update(batch.serialize())
         settings = [section.model_dump(mode="json") for section in (self.student, self.settings)]
-        return digest(settings, self.seed, self.code, data.hexdigest())
+        return digest(settings, self.seed, self.code, data.hexdigest(), self.practice and self.practice.key())
 
     def steps(self) -> list[list[int]]:
         questions, settings = self.rows["question"].to_pylist(), self.settings
@@ -65,6 +68,8 @@ class TrainingJob:
         return [step for s in seeds for step in plan_epoch(questions, settings.batch_size, settings.per_question, s)]
 
     def longest_row(self) -> int:
+        if self.practice:
+            return self.practice.longest_row
         rows = pa.concat_tables([self.rows, self.validation])
         return pc.max(pc.add(pc.list_value_length(rows["prompt"]), pc.list_value_length(rows["response"]))).as_py()
 

@@ -27,7 +27,7 @@ def _follow(path: Path, watch: Callable[[Steps], None], done: threading.Event) -
 
 
 def _prune(checkpoints: Path) -> None:
-    """Keep only the latest few of the runs that were interrupted and never resumed."""
+    """Keep only the latest few of the runs that were kept, or were interrupted and never resumed."""
     for folder in sorted(checkpoints.glob("*/"), key=lambda folder: folder.stat().st_mtime)[:-_UNFINISHED_RUNS]:
         shutil.rmtree(folder)
 
@@ -39,10 +39,12 @@ def train(
     out: Path,
     watch: Callable[[Steps], None],
     choose: Callable[[Mapping[int, Path], Steps], int] | None = None,
+    keep: bool = False,
 ) -> Steps:
     """Train, resuming from this job's checkpoint if it has one. `watch` sees the steps as they finish.
 
     `choose` says which step's weights to keep. By then Ray has freed the hardware, and the checkpoint is still kept.
+    With `keep` it stays afterwards too, so the same job ends at once if it is run again.
     """
     if where.address and not where.storage:
         raise UserError("cluster.storage must name a shared folder or an s3:// address for checkpoints")
@@ -67,7 +69,8 @@ def train(
         weights = {int(earlier.name): earlier for earlier in Path(folder, EARLIER_FOLDER).glob("*")}
         weights[len(history)] = Path(folder, WEIGHTS_FOLDER)
         shutil.copytree(weights[choose(weights, history) if choose else len(history)], out, dirs_exist_ok=True)
-    assert last.filesystem
-    last.filesystem.delete_dir(str(PurePosixPath(last.path).parent))
+    if not keep:
+        assert last.filesystem
+        last.filesystem.delete_dir(str(PurePosixPath(last.path).parent))
     _prune(checkpoints)
     return history

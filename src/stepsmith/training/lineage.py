@@ -1,5 +1,6 @@
 """What a student's folder remembers of its training, and of the students that it was continued from."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,10 @@ Lineage = list[dict[str, Any]]
 was trained on. `hash` and `tasks` are None where nothing recorded them."""
 
 
-def levels_by_task(kept: pa.Table) -> dict[str, list[int]]:
+def levels_by_task(kept: pa.Table, practised: Iterable[tuple[str, int]] = ()) -> dict[str, list[int]]:
+    """Those of the kept traces, and those `practised` in reinforcement learning."""
     found: dict[str, list[int]] = {}
-    for task, level in sorted(set(zip(kept["task"].to_pylist(), kept["level"].to_pylist(), strict=True))):
+    for task, level in sorted({*zip(kept["task"].to_pylist(), kept["level"].to_pylist(), strict=True), *practised}):
         found.setdefault(task, []).append(level)
     return found
 
@@ -59,12 +61,12 @@ def lineage_of(base: ModelSettings, settings: TrainSettings) -> Lineage:
 
 
 def record_training(
-    student: Path, base: ModelSettings, settings: TrainSettings, kept: pa.Table, lineage: Lineage
+    student: Path, base: ModelSettings, settings: TrainSettings, tasks: dict[str, list[int]], lineage: Lineage
 ) -> None:
     record = {
         "base": {"model": base.model, "revision": base.revision},
         "targets": settings.lora and settings.lora.targets,
-        "tasks": levels_by_task(kept),
+        "tasks": tasks,
         "lineage": lineage,
     }
     write_json(student / TRAINING_FILE, record)

@@ -48,13 +48,24 @@ def pack_size(settings: TrainSettings, model: Any, total: Callable[..., list[flo
     return next((tokens for tokens, workers in zip(_GPU_PACKS, tight, strict=True) if not workers), LEAST_PACK)
 
 
+def _config(model: ModelSettings) -> Any:
+    folder = lineage(model.model, model.revision, weights=False)[0]
+    return AutoConfig.from_pretrained(folder, trust_remote_code=model.trust_remote_code)
+
+
+def _weights(size: Sizes) -> int:
+    return size.hidden * (size.layers * (2 * (size.queries + size.keys) + 3 * size.all_inner) + size.vocabulary)
+
+
+def weights_gb(model: ModelSettings) -> float:
+    return _weights(sizes(_config(model))) * dtype_for(model.precision, best_device()).itemsize / 2**30
+
+
 def worker_memory_gb(student: ModelSettings, settings: TrainSettings, longest_row: int | None = None) -> float:
     """Weights, optimizer state and the activations of a full pack or the longest row, from the configuration alone."""
-    folder = lineage(student.model, student.revision, weights=False)[0]
-    config = AutoConfig.from_pretrained(folder, trust_remote_code=student.trust_remote_code)
+    config = _config(student)
     dtype, size = dtype_for(student.precision, best_device()), sizes(config)
-    attention = 2 * (size.queries + size.keys)
-    weights = size.hidden * (size.layers * (attention + 3 * size.all_inner) + size.vocabulary)
+    attention, weights = 2 * (size.queries + size.keys), _weights(size)
     adapted = size.layers * (7 * size.hidden + attention + 3 * size.all_inner)
     trained = settings.lora.rank * adapted if settings.lora else weights
     total = weights * dtype.itemsize / (settings.workers if settings.zero == 3 else 1)

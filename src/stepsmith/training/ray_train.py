@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from ray.train.v2.api.config import CheckpointConfig, FailureConfig, RunConfig, 
 from ray.train.v2.torch.torch_trainer import TorchTrainer
 
 from stepsmith.distributed import cluster
-from stepsmith.distributed.bundles import from_this_node
+from stepsmith.distributed.bundles import from_this_node, wrap
 from stepsmith.distributed.cluster import ClusterSettings
 from stepsmith.errors import Outage, UserError
 from stepsmith.models.carrying import carry
@@ -67,6 +68,21 @@ class _EmbeddedTorchConfig(TorchConfig):
         return _FileRendezvous
 
 
+def _carried(job: TrainingJob) -> Callable[[TrainingJob], TrainingJob]:
+    """What gives the job a worker's own copies of the files that only the driver has."""
+    fetch, student, practice = from_this_node(), carry(job.student), job.practice
+    teacher = carry(practice.settings.teacher) if practice and practice.settings.teacher else None
+    graders = {task: wrap(path) for task, path in practice.graders.items()} if practice else {}
+
+    def arrive(sent: TrainingJob) -> TrainingJob:
+        if own := sent.practice:
+            settings = own.settings.model_copy(update={"teacher": teacher and teacher.arrive(fetch)})
+            own = replace(own, settings=settings, graders={task: fetch(bundle) for task, bundle in graders.items()})
+        return replace(sent, student=student.arrive(fetch), practice=own)
+
+    return arrive
+
+
 def _work(config: dict[str, Any]) -> None:
     from stepsmith.training import loop  # Only workers need DeepSpeed, which is slow to import.
 
@@ -74,7 +90,7 @@ def _work(config: dict[str, Any]) -> None:
     if "root" in config:
         os.chdir(config["root"])
     else:
-        job = replace(job, student=config["student"].arrive(config["fetch"]))
+        job = config["arrive"](job)
     try:
         loop.run(job, config["checkpoint_seconds"])
     except UserError as error:
@@ -95,7 +111,7 @@ def fit(job: TrainingJob, where: ClusterSettings, storage: str, live: Path) -> C
     variables = {"DS_ACCELERATOR": "cuda" if gpus else "cpu", "MALLOC_ARENA_MAX": "1"}
     config: dict[str, Any] = {"job": ray.put(job), "checkpoint_seconds": where.checkpoint_seconds}
     if where.address:
-        config |= {"student": carry(job.student), "fetch": from_this_node()}
+        config["arrive"] = _carried(job)
     else:
         config["root"] = str(Path.cwd())
         # An embedded Ray has a private home folder, and models are cached in the user's.

@@ -1,7 +1,8 @@
 """The loss of one pack, and the adapter's products. This needs only torch, transformers and peft."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from peft.tuners.lora import Linear as LoraLinear
@@ -15,20 +16,48 @@ from stepsmith.models.sharing import label_logits
 _AS_THEY_ARE = Head(None)
 
 
-def _loss_for_gradient(outputs: Tensor, labels: Tensor, head: Head, wanted: bool) -> Tensor:
-    """Summed cross-entropy of the head's `outputs`, which are overwritten with their gradient if that is `wanted`."""
+class Objective(Protocol):
+    """A loss other than cross-entropy. Its gradient is still cross-entropy's, with a weight for each token."""
+
+    temperature: float
+    tokens: int
+    """What the sum of a step's losses is divided by."""
+
+    def losses(self, pack: Pack, at: slice, logprobs: Tensor) -> Tensor:
+        """The loss of each of the pack's labels `at`, from its log-probability."""
+
+
+_Losses = Callable[[slice, Tensor], Tensor]
+
+
+def _loss_for_gradient(
+    outputs: Tensor, labels: Tensor, at: slice, head: Head, losses: _Losses | None, wanted: bool
+) -> Tensor:
+    """The summed loss of the head's `outputs`, which are overwritten with their gradient if that is `wanted`."""
+    logprobs = _cross_entropy(outputs, labels[at], head, wanted)
+    if not losses:
+        return -logprobs.sum()
+    with torch.enable_grad():
+        loss = losses(at, logprobs.requires_grad_()).sum()
+    (slopes,) = torch.autograd.grad(loss, logprobs)
+    outputs.mul_(-slopes[:, None].to(outputs.dtype))
+    return loss.detach()
+
+
+def _cross_entropy(outputs: Tensor, labels: Tensor, head: Head, wanted: bool) -> Tensor:
+    """The labels' log-probabilities. If it is `wanted`, `outputs` become the gradient of their negatives."""
     rows = 8 if outputs.device.type == "cpu" else 1024
-    losses = []
+    found = []
     for part, label in zip(outputs.split(rows), labels[:, None].split(rows), strict=True):
         logits = head.finish(part)
         logprobs = logits.log_softmax(-1, dtype=torch.float32)
-        losses.append(logprobs.gather(1, label))
+        found.append(logprobs.gather(1, label))
         if wanted:
-            gradient = logprobs.exp_().scatter_(1, label, losses[-1].expm1())
+            gradient = logprobs.exp_().scatter_(1, label, found[-1].expm1())
             if head.cap:
                 gradient *= logits.div_(head.cap).square_().neg_().add_(1)
             part.copy_(gradient if head.scale == 1 else gradient.mul_(head.scale))
-    return -torch.cat(losses).sum()
+    return torch.cat(found)[:, 0]
 
 
 class _KnownGradients(torch.autograd.Function):
@@ -54,7 +83,7 @@ def _factors(layer: Any, states: Tensor) -> list[tuple[Tensor, Tensor]]:
     return [(states, layer.base_layer.weight), (low, b)]
 
 
-def _loss_in_chunks(head: Head, labels: Tensor, states: Tensor) -> Tensor:
+def _loss_in_chunks(head: Head, labels: Tensor, losses: _Losses | None, states: Tensor) -> Tensor:
     """Each chunk's logits become their gradient, which is at once taken back through the layer and dropped."""
     factors, bias = _factors(head.layer, states), head.layer.bias
     inputs = [tensor for pair in factors for tensor in pair] + ([] if bias is None else [bias])
@@ -71,7 +100,7 @@ def _loss_in_chunks(head: Head, labels: Tensor, states: Tensor) -> Tensor:
                 outputs.addmm_(x[at], weight.T)
             if bias is not None:
                 outputs += bias
-            loss += _loss_for_gradient(outputs, labels[at], head, bool(trained))
+            loss += _loss_for_gradient(outputs, labels, at, head, losses, bool(trained))
             for x, weight in factors:
                 if x in sums:
                     sums[x][at] = outputs @ weight
@@ -84,14 +113,19 @@ def _loss_in_chunks(head: Head, labels: Tensor, states: Tensor) -> Tensor:
     return _KnownGradients.apply(loss, list(sums.values()), *sums)
 
 
-def summed_loss(model: Any, pack: Pack, device: torch.device, reader: Reader) -> Tensor:
-    """Cross-entropy, summed over the pack's labels."""
+def summed_loss(
+    model: Any, pack: Pack, device: torch.device, reader: Reader, objective: Objective | None = None
+) -> Tensor:
+    """Cross-entropy, or `objective`'s loss, summed over the pack's labels."""
     labels = torch.tensor(pack.labels, device=device)
+    losses = partial(objective.losses, pack) if objective else None
+    head = (reader.head or _AS_THEY_ARE).tempered(objective.temperature if objective else 1)
     if reader.head:
-        return reader.at_head(model, pack, device, partial(_loss_in_chunks, reader.head, labels))
+        return reader.at_head(model, pack, device, partial(_loss_in_chunks, head, labels, losses))
     logits = label_logits(model, pack, device, reader.attention)
     gradient = logits.detach().clone()
-    return _KnownGradients.apply(_loss_for_gradient(gradient, labels, _AS_THEY_ARE, True), [gradient], logits)
+    loss = _loss_for_gradient(gradient, labels, slice(0, len(labels)), head, losses, True)
+    return _KnownGradients.apply(loss, [gradient], logits)
 
 
 class _AdaptedProduct(torch.autograd.Function):
@@ -115,8 +149,11 @@ class _AdaptedProduct(torch.autograd.Function):
 
 def _adapted(layer: Any, x: Tensor) -> Tensor:
     base, a, b = layer.base_layer, layer.lora_A["default"], layer.lora_B["default"]
-    rows = x.reshape(-1, x.shape[-1])
-    product = _AdaptedProduct.apply(rows, base.weight, base.bias, a.weight, b.weight, layer.scaling["default"])
+    rows, scale = x.reshape(-1, x.shape[-1]), layer.scaling["default"]
+    if torch.is_grad_enabled():
+        product = _AdaptedProduct.apply(rows, base.weight, base.bias, a.weight, b.weight, scale)
+    else:  # A sampler's base layer may keep its weight in a layout of its own.
+        product = base.forward(rows).addmm_(torch.mm(rows, a.weight.T), b.weight.T, alpha=scale)
     return product.view(*x.shape[:-1], -1)
 
 

@@ -28,6 +28,8 @@ class Job:
     """Sees the tokens after each one is added, unless that was an end token."""
     tokens: list[int] = field(default_factory=list)
     finish_reason: str | None = None
+    surprise: float = 0.0
+    """The negative log-likelihood of its tokens, at its temperature."""
 
     @property
     def ids(self) -> tuple[int, ...]:
@@ -83,8 +85,10 @@ def _sample(logits: Tensor, jobs: Sequence[Job]) -> list[int]:
             own = masses[rows]
             likelier = own.where(own > own.gather(1, chosen[:, None]), 0).sum(-1)
             chosen.masked_fill_((likelier >= top_p.float()) & (top_p < 1), _AGAIN)
-        for row, token in zip(pending, chosen.tolist(), strict=True):
-            tokens[row] = token
+        drawn = torch.stack([chosen.double(), masses[rows, chosen].double().log()], 1)
+        for row, (token, logprob) in zip(pending, drawn.tolist(), strict=True):
+            tokens[row] = int(token)
+            jobs[row].surprise -= 0 if token == _AGAIN else logprob
         pending = [row for row in pending if tokens[row] == _AGAIN]
     return tokens
 

@@ -26,7 +26,7 @@ class Likelihood:
     """Whether no other token was more likely there."""
 
 
-def _figures(logits: Tensor, labels: Tensor, finish: Callable[[Tensor], Tensor] = lambda logits: logits) -> Tensor:
+def _figures(logits: Tensor, labels: Tensor, finish: Callable[[Tensor], Tensor]) -> Tensor:
     """[labels, 2]: each label's log-probability, and whether it is the greedy choice."""
     parts, rows = [], _LABELS if logits.device.type == "cpu" else 1024
     for part, wanted in zip(map(finish, logits.split(rows)), labels[:, None].split(rows), strict=True):
@@ -41,15 +41,18 @@ def _figures_in_chunks(head: Head, project: Callable[[Tensor], Tensor], states: 
 
 
 @torch.inference_mode()
-def score_rows(model: Any, rows: Sequence[Row], reader: Reader) -> Iterator[tuple[int, Likelihood]]:
+def score_rows(
+    model: Any, rows: Sequence[Row], reader: Reader, temperature: float = 1
+) -> Iterator[tuple[int, Likelihood]]:
     """Each row's index and likelihood, as they are computed."""
+    head = (reader.head or Head(None)).tempered(temperature)
     for pack in reader.packs(rows, _CPU_PACK_TOKENS if model.device.type == "cpu" else _GPU_PACK_TOKENS):
         labels = torch.tensor(pack.labels, device=model.device)
-        if head := reader.head:
+        if reader.head:
             work = partial(_figures_in_chunks, head, head.layer.forward, labels=labels)
             figures = reader.at_head(model, pack, model.device, work)
         else:
-            figures = _figures(label_logits(model, pack, model.device, reader.attention), labels)
+            figures = _figures(label_logits(model, pack, model.device, reader.attention), labels, head.finish)
         logprobs, greedy = figures[:, 0].tolist(), figures[:, 1].bool().tolist()
         start = 0
         for index in pack.rows:
