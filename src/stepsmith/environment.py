@@ -2,6 +2,8 @@
 
 import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 DEFAULTS = {
     # torch's threads otherwise spin for milliseconds at each barrier, and crawl once another program takes a core.
@@ -31,3 +33,16 @@ def apply() -> None:
         os.environ.setdefault(name, value)
     if 0 < gc.get_threshold()[0] < _ALLOCATIONS_BETWEEN_COLLECTIONS:
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+
+
+@contextmanager
+def setting(**variables: str) -> Iterator[None]:
+    """Set variables for a block. What a library sets within it is undone too."""
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)

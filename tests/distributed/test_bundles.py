@@ -3,9 +3,8 @@ import shutil
 
 import pytest
 
-from stepsmith.distributed import bundles as bundles
+from stepsmith.distributed import bundles
 from stepsmith.distributed.bundles import read_bytes, receive, wrap
-from stepsmith.distributed.dataflow import layout
 from stepsmith.errors import UserError
 
 
@@ -58,17 +57,3 @@ def test_copies_that_lie_unused_are_deleted(far):
         os.utime(folder, (0, 0))
     receive(*far)
     assert (stale.exists(), recent.exists(), copy.exists()) == (False, True, True)
-
-
-@pytest.mark.parametrize(
-    ("nodes", "holds_model", "workers", "cpus", "gpus"),
-    [
-        ([{"CPU": 4}, {"CPU": 8, "GPU": 2}], False, 12, 1, 0),
-        ([{}, {"CPU": 96, "GPU": 8}, {"CPU": 8, "GPU": 1}], True, 9, 1, 1),
-        ([{"CPU": 16}, {"CPU": 16}, {}], True, 2, 16, 0),
-        ([{"CPU": 2}, {"CPU": 64}, {"CPU": 48}], True, 2, 48, 0),
-        ([{}], True, 0, 1, 0),
-    ],
-)
-def test_a_model_has_a_copy_for_each_gpu_or_else_for_each_node(nodes, holds_model, workers, cpus, gpus):
-    assert layout(nodes, holds_model) == (workers, {"CPU": cpus, "GPU": gpus})

@@ -12,10 +12,11 @@ import pytest
 from stepsmith.cleaning import clean
 from stepsmith.cleaning.settings import CleaningSettings
 from stepsmith.distributed.cluster import ClusterSettings
-from stepsmith.distributed.work import Distributor, Fault, Work, distributing
+from stepsmith.distributed.pool import Fault, Work
+from stepsmith.distributed.work import Distributor, distributing
 from stepsmith.errors import UserError
 from stepsmith.models.carrying import carry
-from stepsmith.models.inference.local.copies import ClusterModel, SamplingCopy
+from stepsmith.models.inference.local.copies import ClusterModel, SamplingCopy, open_local
 from stepsmith.models.inference.local.model import LocalModel
 from stepsmith.models.inference.sampling import Backlog, Message, Request
 from stepsmith.models.settings import ModelSettings
@@ -148,3 +149,20 @@ def test_the_plan_says_where_each_stage_runs(folder, cli):  # noqa: F811
     assert on_the_cluster(min_rows=29) == ["generate", *models]
     assert on_the_cluster(min_rows=24) == ["generate", "clean", *models]
     assert on_the_cluster(distribute=False) == ["train"]
+
+
+@pytest.mark.parametrize(("gpus", "distribute", "copied"), [(1, True, False), (2, True, True), (2, False, False)])
+def test_a_machine_has_copies_only_for_several_gpus(settings, monkeypatch, gpus, distribute, copied):
+    monkeypatch.setattr("stepsmith.models.inference.local.copies._gpus", lambda: gpus)
+    monkeypatch.delattr(Distributor, "_join")  # A model's identity is known without Ray.
+    with distributing(ClusterSettings(distribute=distribute)) as distributor:
+        model = open_local(settings.model_copy(update={"precision": "auto"}), distributor)
+    assert isinstance(model, ClusterModel) == copied
+
+
+@pytest.mark.parametrize(("native", "precision"), [([True, True], "bf16"), ([True, False], "fp32")])
+def test_copies_use_bf16_only_if_every_node_has_it(settings, monkeypatch, native, precision):
+    monkeypatch.setattr(Distributor, "survey", lambda self, question: native)
+    with distributing(CLUSTER) as distributor:
+        assert open_local(settings.model_copy(update={"precision": "auto"}), distributor).precision == precision
+        assert open_local(settings, distributor).precision == "fp32"

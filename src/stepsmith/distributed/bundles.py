@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from stepsmith.distributed.cluster import on_this_node
+from stepsmith.distributed.cluster import on_node
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest, digest_path
 
@@ -91,7 +91,7 @@ def from_this_node() -> Fetch:
     """Called on the driver, in a session. Its files travel through Ray, as tasks that run on its node."""
     import ray
 
-    options = on_this_node()
+    options = on_node()
 
     def read(path: Path, offset: int, count: int) -> bytes:
         return ray.get(ray.remote(**options)(read_bytes).remote(path, offset, count))

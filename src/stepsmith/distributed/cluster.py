@@ -1,6 +1,7 @@
 """The Ray session: an embedded one that stays on this machine, or a cluster's."""
 
 import logging
+import math
 import os
 import re
 import secrets
@@ -8,17 +9,16 @@ import shlex
 import socket
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import psutil
 from pydantic import NonNegativeFloat, NonNegativeInt, model_validator
 
 import stepsmith
-from stepsmith.environment import DEFAULTS
+from stepsmith.environment import DEFAULTS, setting
 from stepsmith.errors import Outage, UserError
 from stepsmith.settings import Section
 
@@ -35,7 +35,8 @@ class ClusterSettings(Section):
     restarts: NonNegativeInt = 2
     """How many times work resumes by itself after a worker dies."""
     distribute: bool = True
-    """Whether generation, cleaning, sampling and scoring use the cluster too. Training always does."""
+    """Whether generation, cleaning, sampling and scoring use the cluster, as training always does. Without a cluster,
+    whether sampling and scoring use all of this machine's GPUs."""
     min_rows: NonNegativeInt = 50_000
     """Fewer problems than this are generated, and fewer traces cleaned, sooner than workers would start."""
 
@@ -57,7 +58,6 @@ _CONNECT_SECONDS = 20
 # Ray reads a token once in a process, so all of its embedded sessions share one.
 _TOKEN = secrets.token_hex(32)
 _QUIET = {
-    "RAY_DATA_LOG_LEVEL": "CRITICAL",
     "RAY_DEDUP_LOGS": "0",
     # A thread that outlives the session would otherwise start a Ray of its own, without the precautions below.
     "RAY_ENABLE_AUTO_CONNECT": "0",
@@ -80,22 +80,25 @@ def session(settings: ClusterSettings, cpus: int = 1) -> Iterator[None]:
     """Be connected to Ray. An embedded one has `cpus` CPUs, and none of its processes outlives the block."""
     variables = {**_QUIET, **{name: os.environ[name] for name in DEFAULTS}}
     connection = _join(settings.address, variables) if settings.address else _embedded(cpus)
-    with patch.dict(os.environ, variables), connection:
+    with setting(**variables), connection:
         yield
+
+
+def shipped_code() -> dict[str, list[str]]:
+    """What has Ray carry Stepsmith's modules to each node. Workers need no bytecode, pages or workspace template."""
+    return {"py_modules": list(stepsmith.__path__), "excludes": ["?*.*", "!*.py", "__pycache__", "/template"]}
 
 
 @contextmanager
 def _join(address: str, variables: dict[str, str]) -> Iterator[None]:
     import ray
 
-    runtime = {"env_vars": variables, "py_modules": [str(Path(stepsmith.__file__).parent)]}
+    runtime = {"env_vars": variables, **shipped_code()}
     try:
         # Ray itself would keep trying for many minutes.
         if place := re.fullmatch(r"\[?([^/\]]+)\]?:(\d+)", address):
             socket.create_connection((place[1], int(place[2])), timeout=_CONNECT_SECONDS).close()
-        # Ray's core would print harmless notes about Ray Data's actors as errors.
-        with patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")):
-            ray.init(address, runtime_env=runtime, logging_level=logging.ERROR, log_to_driver=False)
+        ray.init(address, runtime_env=runtime, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ray.exceptions.AuthenticationError) as error:
         kind = Outage if isinstance(error, OSError) else UserError
         raise kind(f"cluster.address: cannot join Ray at {address}: {error}") from error
@@ -107,15 +110,18 @@ def _join(address: str, variables: dict[str, str]) -> Iterator[None]:
 
 @contextmanager
 def _embedded(cpus: int) -> Iterator[None]:
-    before = psutil.Process().children(recursive=True)
+    before = set(psutil.Process().children())
+    started: set[psutil.Process] = set()
     private = {**_EMBEDDED, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}
-    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, private):
+    with tempfile.TemporaryDirectory() as home, setting(**private):
         # Ray asks cloud providers' metadata services about the host unless its home folder holds this file.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}", encoding="utf-8")
         import ray
+        from ray._private import ray_constants
 
+        ray_constants.ENABLE_RAY_CLUSTER = False  # The program may have imported Ray before the variable was set.
         try:
-            with patch.dict(os.environ, HOME=home):
+            with setting(HOME=home):
                 ray.init(
                     "local",
                     num_cpus=cpus,
@@ -125,32 +131,59 @@ def _embedded(cpus: int) -> Iterator[None]:
                     logging_level=logging.ERROR,
                     log_to_driver=False,
                 )
+            # What the driver starts later, within the block, is not Ray's to end.
+            started = set(psutil.Process().children()) - before
             yield
         finally:
-            started = [p for p in psutil.Process().children(recursive=True) if p not in before]
+            processes = []
+            for parent in started or set(psutil.Process().children()) - before:
+                with suppress(psutil.NoSuchProcess):
+                    processes += [parent, *parent.children(recursive=True)]
             ray.shutdown()
-            for process in started:
+            for process in processes:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
 
 
-def on_this_node() -> dict[str, Any]:
-    """Options for a task or actor that runs beside the driver, however busy its node is."""
+def on_node(node_id: str | None = None) -> dict[str, Any]:
+    """Options for a task that runs on a node, by default this one, however busy it is."""
     import ray
 
-    return {"num_cpus": 0, "label_selector": {"ray.io/node-id": ray.get_runtime_context().get_node_id()}}
+    return {"num_cpus": 0, "label_selector": {"ray.io/node-id": node_id or ray.get_runtime_context().get_node_id()}}
+
+
+def _will_grow(name: str) -> bool:
+    """Whether the autoscaler can add more of a resource."""
+    import ray
+    from ray._private.state import state
+
+    return (state.get_max_resources_from_cluster_config() or {}).get(name, 0) > ray.cluster_resources().get(name, 0)
+
+
+def nodes(for_a_model: bool = False) -> dict[str, dict[str, float]]:
+    """The resources of each node that is up, by its id. A model waits for the first GPU that the autoscaler has."""
+    import ray
+
+    if for_a_model and not ray.cluster_resources().get("GPU") and _will_grow("GPU"):
+        print("Waiting for a node with a GPU. `ray status` shows how it is getting on.", file=sys.stderr)
+        ray.get(ray.remote(num_cpus=0, num_gpus=1)(lambda: None).remote())
+    return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+
+
+def fitting(resources: Mapping[str, float], each: Mapping[str, float]) -> int:
+    """How many workers a node holds."""
+    return min(int(resources.get(name, 0) // amount) for name, amount in each.items() if amount)
+
+
+def room(each: Mapping[str, float]) -> float:
+    """How many workers the nodes hold. There is no telling while the autoscaler can add more."""
+    if any(_will_grow(name) for name, amount in each.items() if amount):
+        return math.inf
+    return sum(fitting(resources, each) for resources in nodes().values())
 
 
 def require(workers: int, each: dict[str, float]) -> None:
     """Refuse to wait for resources that a cluster of fixed size will never have."""
-    import ray
-    from ray._private.state import state
-
-    present, possible = ray.cluster_resources(), state.get_max_resources_from_cluster_config() or {}
-    if any(possible.get(name, 0) > present.get(name, 0) for name, amount in each.items() if amount):
-        return
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    room = sum(min(int(node.get(name, 0) // amount) for name, amount in each.items() if amount) for node in nodes)
-    if room < workers:
+    if (held := room(each)) < workers:
         wanted = " and ".join(f"{amount:g} {name}" for name, amount in each.items() if amount)
-        raise UserError(f"train.workers asks for {workers} with {wanted} each, and there is room for {room}")
+        raise UserError(f"train.workers asks for {workers} with {wanted} each, and there is room for {held}")

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
-from unittest.mock import patch
 
 UNLIMITED = 2**31
 _ATTENDING = {"full_attention", "sliding_attention"}
@@ -69,7 +68,9 @@ def as_long_text(config: Any) -> Iterator[None]:
     """Have LongRoPE take a pass for part of a long text, though it may hold only the text's beginning."""
     with ExitStack() as stack:
         for rope in _longropes(config):
-            stack.enter_context(patch.dict(rope, {_ORIGINAL_LENGTH: 0}))
+            # transformers has no switch for this: each pass compares its length with the configuration's.
+            stack.callback(rope.update, {_ORIGINAL_LENGTH: rope[_ORIGINAL_LENGTH]})
+            rope[_ORIGINAL_LENGTH] = 0
         yield
 
 

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 from stepsmith.cleaning.clean import Batch, BatchJudge, Judged, clean_traces
 from stepsmith.cleaning.contamination import HeldOut
 from stepsmith.distributed.bundles import Fetch, wrap
-from stepsmith.distributed.work import Work, distributing
+from stepsmith.distributed.pool import Work
+from stepsmith.distributed.work import distributing
 from stepsmith.models.carrying import carry
 from stepsmith.models.settings import PromptedModel
 from stepsmith.pipeline.fitting import LONGEST_MEASURED, Fit, StudentTokens

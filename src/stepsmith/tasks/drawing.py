@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stepsmith.distributed.bundles import Fetch, FileBundle, wrap
-from stepsmith.distributed.work import Distributor, Work
+from stepsmith.distributed.pool import Work
+from stepsmith.distributed.work import Distributor
 from stepsmith.records import Split
 from stepsmith.tasks.catalog import find_task
 from stepsmith.tasks.generation import Candidate, Stream

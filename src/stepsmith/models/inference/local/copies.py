@@ -1,4 +1,4 @@
-"""A local model whose work is done by copies of it on a cluster."""
+"""A local model whose work is done by copies of it, on a cluster or on this machine's GPUs."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -8,9 +8,13 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
+import torch
+
 from stepsmith.distributed.bundles import Fetch
-from stepsmith.distributed.work import Distributor, Stranded, Work
+from stepsmith.distributed.pool import Work
+from stepsmith.distributed.work import Distributor, Stranded
 from stepsmith.models.carrying import Carried, carry
+from stepsmith.models.hardware import best_device, dtype_for
 from stepsmith.models.inference.local.model import LocalModel
 from stepsmith.models.inference.sampling import Completion, Pull, Request
 from stepsmith.models.settings import ModelSettings
@@ -18,6 +22,8 @@ from stepsmith.models.settings import ModelSettings
 # Requests travel in groups, this many to a model's batch. A group returns with its longest sample, so a copy
 # holds two batches' worth to keep its batch full.
 _GROUPS = 8
+# A lambda travels whole. A function would have each node import this module, and transformers with it.
+_HAS_BF16 = lambda: dtype_for("auto", best_device()) == torch.bfloat16  # noqa: E731
 
 
 class SamplingCopy:
@@ -64,9 +70,12 @@ def _scoring_copy(carried: Carried[ModelSettings], fetch: Fetch) -> Callable[[An
 
 
 class ClusterModel(LocalModel):
-    """Has the identity of the same model in this process, so both share their cached responses."""
+    """Has the identity of the same model in this process at the same precision, so both share cached responses."""
 
     def __init__(self, settings: ModelSettings, distributor: Distributor) -> None:
+        # Without a cluster the copies run on this process's own hardware, and cached responses need no Ray.
+        if settings.precision == "auto" and distributor.settings.address and (native := distributor.survey(_HAS_BF16)):
+            settings = settings.model_copy(update={"precision": "bf16" if all(native) else "fp32"})
         super().__init__(settings)
         self._distributor = distributor
         self._group = max(1, settings.batch_size // _GROUPS)
@@ -107,5 +116,12 @@ class ClusterModel(LocalModel):
         yield from super().sample(lambda: left.popleft() if left else pull(), show)
 
 
+def _gpus() -> int:
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
 def open_local(settings: ModelSettings, distributor: Distributor | None) -> LocalModel:
-    return ClusterModel(settings, distributor) if distributor else LocalModel(settings)
+    """Copies where there is a cluster or more than one GPU, and otherwise the model in this process."""
+    if distributor and (distributor.settings.address or _gpus() > 1):
+        return ClusterModel(settings, distributor)
+    return LocalModel(settings)

@@ -5,8 +5,8 @@ another batch, which reads them again. A sample keeps its random stream, and end
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from torch import Tensor
@@ -40,14 +40,12 @@ def _generate(model: Any, texts: Sequence[Sequence[int]], steps: int, choose: Ca
     rows = [torch.tensor(text, device=model.device) for text in texts]
     ids, mask = (pad_sequence(parts, True, 0, "left") for parts in (rows, [torch.ones_like(row) for row in rows]))
     # Penalties in a model's generation_config.json would make it sample differently from the shared path.
-    with patch.object(model, "generation_config", GenerationConfig()):
-        model.generate(
-            input_ids=ids,
-            attention_mask=mask,
-            max_new_tokens=steps,
-            logits_processor=[force],
-            stopping_criteria=[finished],
-        )
+    # `generate` merges them into any configuration that it is given, so it runs on a view that has none.
+    plain = copy(model)
+    plain.generation_config = GenerationConfig()
+    plain.generate(
+        input_ids=ids, attention_mask=mask, max_new_tokens=steps, logits_processor=[force], stopping_criteria=[finished]
+    )
 
 
 def _ignores_padding(model: Any) -> bool:
