@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -13,7 +15,8 @@ from stepsmith.workspace import create
 from tests.distributed.nodes import BUCKET, HEAD, RAY_PORT, S3_PORT, SECOND, refusal, two_nodes
 from tests.pipeline.conftest import dvc, edit_params
 
-CLOCK = (Path(__file__).parents[2] / "docs/examples/clock_task.py").read_text()
+ROOT = Path(__file__).parents[2]
+CLOCK = (ROOT / "docs/examples/clock_task.py").read_text()
 MODEL = """
 def load(folder, dtype):
     import os, torch, transformers
@@ -66,7 +69,10 @@ def test_two_nodes_and_s3_give_the_laptops_rows_and_weights_by_params_alone(tmp_
         pytest.skip(f"a cluster needs namespaces of its own: {reason}")
     witnesses = tmp_path / "witnesses"
     laptop, driver = (lay_out(tmp_path / name, tiny_folder, witnesses) for name in ("laptop", "driver"))
-    dvc(laptop, "repro", "evaluate_student")
+    # One process loads the libraries once, and the gates change no table.
+    stages = "'resolve', 'generate', 'teach', 'clean', 'train', 'evaluate_student'"
+    program = f"from tests.pipeline.conftest import *\nos.chdir({str(laptop)!r})\nrun_stages({stages})"
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)
     witnesses.unlink()
 
     storage = f"s3://{BUCKET}/checkpoints?endpoint_override={HEAD}:{S3_PORT}&scheme=http"

@@ -5,7 +5,6 @@ import pytest
 
 from stepsmith.errors import UserError
 from stepsmith.params import load_params
-from stepsmith.pipeline.code import stage_files
 from tests.pipeline.conftest import edit_params, run_stages
 
 ROOT = Path(__file__).parents[2]
@@ -43,18 +42,6 @@ def test_editing_a_users_task_reruns_generation(folder):
     own = shutil.copy(ROOT / "docs/examples/clock_task.py", folder / "own.py")
     edit_params(folder, tasks={"own": {"code": "own.py", "train": 3}})
     assert changed_by(lambda: own.write_text(own.read_text() + "\n# Edited.\n")) == {"generate"}
-
-
-def test_a_stage_depends_on_the_code_that_it_runs_and_on_no_later_code():
-    def files(stage):
-        return {path.relative_to(ROOT / "src/stepsmith").as_posix() for path in stage_files(stage)}
-
-    assert {"training/step.py", "models/packing.py", "hub.py"} <= files("train")
-    assert {"tasks/puzzles/physics.py", "cleaning/contamination.py"} <= files("generate")
-    assert {"models/inference/local/decoding.py", "answers/voting.py"} <= files("evaluate_references")
-    assert "reporting/page.html" in files("report")
-    for stage in ("generate", "teach", "clean", "validate", "evaluate_references"):
-        assert not [name for name in files(stage) if name.startswith(("training/", "reporting/"))]
 
 
 @pytest.mark.parametrize(

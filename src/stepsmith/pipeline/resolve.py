@@ -14,7 +14,7 @@ from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sources import pin, stated_context
 from stepsmith.params import RUNTIME_SECTIONS, Params, load_params
 from stepsmith.pipeline import inputs
-from stepsmith.pipeline.code import stage_digest
+from stepsmith.pipeline.code import installed, stage_roots
 from stepsmith.pipeline.responses import restore_responses
 from stepsmith.tasks.pinning import pin_datasets
 from stepsmith.teaching.settings import ModelTeacher
@@ -85,11 +85,13 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
             raise UserError(f"{path}: no such file")
         return digest_path(path)
 
+    code = installed()
+
     def stage[StageInputs: inputs.Inputs](
         kind: type[StageInputs], reads: Iterable[Path | None] = (), **values: Any
     ) -> StageInputs:
         files = {path.as_posix(): hashed(path) for path in reads if path}
-        return kind(code=stage_digest(kind.stage), files=files, **values)
+        return kind(code=code.digest(stage_roots(kind)), files=files, **values)
 
     tasks, student, evaluate = params.tasks, params.student, params.evaluate
     graders = {name: grader for name, task in tasks.items() if (grader := grader_of(task))}
