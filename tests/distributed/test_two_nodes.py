@@ -69,8 +69,8 @@ def test_two_nodes_and_s3_give_the_laptops_rows_and_weights_by_params_alone(tmp_
         pytest.skip(f"a cluster needs namespaces of its own: {reason}")
     witnesses = tmp_path / "witnesses"
     laptop, driver = (lay_out(tmp_path / name, tiny_folder, witnesses) for name in ("laptop", "driver"))
-    # One process loads the libraries once, and the gates change no table.
-    stages = "'resolve', 'generate', 'teach', 'clean', 'train', 'evaluate_student'"
+    # One process loads the libraries once.
+    stages = "'resolve', 'generate', 'teach', 'clean', 'validate', 'train', 'evaluate_student'"
     program = f"from tests.pipeline.conftest import *\nos.chdir({str(laptop)!r})\nrun_stages({stages})"
     subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)
     witnesses.unlink()

@@ -75,7 +75,7 @@ class Distributor:
             yield job, here(job)
 
     def survey[Answer](self, question: Callable[[], Answer]) -> list[Answer]:
-        """The answers of the nodes that would hold a model. None if they fail, as its work then would too."""
+        """An answer from each node that would hold a model. The list is empty if they fail, as its work then would."""
         if question not in self._surveys:
             self._join()
             import ray
