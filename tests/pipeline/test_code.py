@@ -132,10 +132,11 @@ def test_a_stage_depends_on_the_code_that_it_runs_and_on_no_later_code():
         assert not [name for name in files(stage) if name.startswith(("training/", "reporting/", "cli/"))]
 
 
-# Each stage imports the package afresh, and shares the slow libraries with the others.
+# Stages share a process, for its slow libraries. A module that was loaded earlier counts if a stage calls into it.
 WATCHED = """
 import json, sys
 from importlib import import_module
+from stepsmith.pipeline.inputs import Workspace
 
 def own():
     return {name: module.__file__ for name, module in list(sys.modules.items()) if name.startswith("stepsmith")}
@@ -149,14 +150,11 @@ sys.monitoring.use_tool_id(4, "watch")
 sys.monitoring.register_callback(4, sys.monitoring.events.PY_START, started)
 sys.monitoring.set_events(4, sys.monitoring.events.PY_START)
 for stage in sys.argv[1:]:
-    for name in own():
-        del sys.modules[name]
-    import_module("stepsmith.pipeline.inputs")
-    settings, called = own(), set()
+    earlier, called = own(), set()
     sys.monitoring.restart_events()
-    run = import_module(f"stepsmith.pipeline.{stage}").run
-    run(import_module("stepsmith.workspace").Workspace())
-    used[stage] = [path for name, path in own().items() if name not in settings or path in called]
+    import_module(f"stepsmith.pipeline.{stage}").run(Workspace())
+    used[stage] = [path for name, path in own().items() if name not in earlier or path in called]
+sys.monitoring.free_tool_id(4)
 print(json.dumps(used))
 """
 
