@@ -53,7 +53,8 @@ class Replayer:
             pool.grow(1)
         self._padding = Span(pool.fork([], 0, 1), 0, [0])
         self._inputs = torch.empty(2**16, dtype=torch.int32, device=pool.device)
-        self._records = pool.device.type == "cuda"
+        # Under ZeRO-3 a weight is empty until its layer runs, and then lies somewhere new.
+        self._records = pool.device.type == "cuda" and all(parameter.numel() for parameter in model.parameters())
         self._tried: set[tuple[int, int]] = set()
         self._graphs: dict[tuple[int, int], tuple[torch.cuda.CUDAGraph, Tensor]] = {}
         self._weights: list[int] = []
