@@ -72,3 +72,10 @@ def test_the_paging_kernel_gives_the_plain_logits_for_any_mixture_of_samples_and
         prompts = [Span(branch, 50, ids[61:]), Span(other, 0, ids[:1]), Span(stem, 60, ids[60:69])]
         logits.append(read([Span(pool.fork(stem, 60, 61), 60, [9])], prompts))
     torch.testing.assert_close(*logits, atol=1e-4, rtol=1e-4)
+
+
+def test_passes_are_not_recorded_where_python_steers_them():
+    replaying = pytest.importorskip("stepsmith.models.inference.local.replaying")
+    whole, sharded = tiny_model("llama"), tiny_model("llama")
+    sharded.lm_head.weight.data = torch.empty(0)
+    assert [replaying.passes_repeat(model) for model in (whole, sharded, tiny_model("phi3"))] == [True, False, False]

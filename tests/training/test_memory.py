@@ -9,8 +9,8 @@ from stepsmith.training.settings import TrainSettings
 @pytest.mark.parametrize(
     ("free_gb", "trains_all", "other_is_full", "tokens"),
     [
-        (125, False, False, 8192),
-        (64, False, False, 4096),
+        (125, False, False, 12_288),
+        (64, False, False, 6144),
         (8, False, False, 2048),
         (125, True, False, 2048),
         (125, False, True, 2048),

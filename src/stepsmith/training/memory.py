@@ -16,8 +16,6 @@ from stepsmith.training.settings import TrainSettings
 
 LEAST_PACK = 2048
 _GPU_PACKS = (16_384, 12_288, 8192, 6144, 4096, 3072)
-# A gradient, an fp32 copy of it and of the weight, and Adam's two moments.
-_TRAINED_BYTES = 16
 
 
 def _activation_bytes(size: Sizes, tokens: int, dtype: torch.dtype, recompute: bool = False) -> int:
@@ -30,9 +28,19 @@ def _activation_bytes(size: Sizes, tokens: int, dtype: torch.dtype, recompute: b
     return kept + min(tokens * size.vocabulary, CHUNK_LOGITS) * dtype.itemsize
 
 
+def _share(device: torch.device) -> float:
+    """Of the free memory, what activations may take. A CPU's is also other workers' and other programs'."""
+    return 1 / 2 if device.type == "cpu" else 2 / 3
+
+
 def activations_fit(config: Any, tokens: int, dtype: torch.dtype, device: torch.device) -> bool:
-    """Whether a pass over `tokens` can keep its activations in half of the free memory."""
-    return _activation_bytes(sizes(config), tokens, dtype) < free_bytes(device) / 2
+    """Whether a pass over `tokens` can keep its activations in the free memory."""
+    return _activation_bytes(sizes(config), tokens, dtype) < _share(device) * free_bytes(device)
+
+
+def _optimizer_bytes(trained: int, settings: TrainSettings) -> float:
+    """A gradient, an fp32 copy of it and of the weight, and Adam's two moments."""
+    return 16 * trained / (settings.workers if settings.zero else 1)
 
 
 def pack_size(settings: TrainSettings, model: Any, total: Callable[..., list[float]]) -> int:
@@ -42,8 +50,10 @@ def pack_size(settings: TrainSettings, model: Any, total: Callable[..., list[flo
     size = sizes(model.config)
     if model.device.type == "cpu" or not size.layers:
         return LEAST_PACK
-    # Python launches as many kernels for a small pack as for a large one. The optimizer has yet to take its memory.
-    room = (free_bytes(model.device) - _TRAINED_BYTES * model.num_parameters(only_trainable=True)) / 2
+    # The optimizer has yet to take its memory. Under ZeRO-3 a weight only states its size.
+    trained = sum(getattr(weight, "ds_numel", weight.numel()) for weight in model.parameters() if weight.requires_grad)
+    room = _share(model.device) * (free_bytes(model.device) - _optimizer_bytes(trained, settings))
+    # Python launches as many kernels for a small pack as for a large one, so the largest that fits is the fastest.
     tight = total(*(_activation_bytes(size, tokens, model.dtype) >= room for tokens in _GPU_PACKS))
     return next((tokens for tokens, workers in zip(_GPU_PACKS, tight, strict=True) if not workers), LEAST_PACK)
 
@@ -69,7 +79,7 @@ def worker_memory_gb(student: ModelSettings, settings: TrainSettings, longest_ro
     adapted = size.layers * (7 * size.hidden + attention + 3 * size.all_inner)
     trained = settings.lora.rank * adapted if settings.lora else weights
     total = weights * dtype.itemsize / (settings.workers if settings.zero == 3 else 1)
-    total += _TRAINED_BYTES * trained / (settings.workers if settings.zero else 1)
+    total += _optimizer_bytes(trained, settings)
     longest = min(longest_row or settings.max_tokens or 0, context_length(config))
     recompute = settings.activation_checkpointing
     # Under `auto`, a long row needs only as much as recomputing it takes.

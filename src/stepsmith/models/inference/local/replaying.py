@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from stepsmith.models.architecture import UNLIMITED, short_length
 from stepsmith.models.attention import Weighing
 from stepsmith.models.inference.local.kernel import attend_in_place
 from stepsmith.models.pages import PAGE, PagePool, Span
@@ -28,8 +29,13 @@ def _padded(count: int) -> int:
     return -(-count // step) * step
 
 
+def passes_repeat(model: Any) -> bool:
+    """Not if ZeRO-3 gathers the weights anew for each, or if LongRoPE is told from outside that a text is long."""
+    return all(weight.numel() for weight in model.parameters()) and short_length(model.config) == UNLIMITED
+
+
 def _unless_it_waits(forward: Callable[[], Tensor]) -> Tensor | None:
-    """None if the pass reads a value back from the GPU, as LongRoPE and some mixtures do. No graph can hold that."""
+    """None if the pass reads a value back from the GPU, as dynamic RoPE and some mixtures do. No graph can hold that."""
     with warnings.catch_warnings(action="ignore"):
         mode = torch.cuda.get_sync_debug_mode()
         torch.cuda.set_sync_debug_mode("error")
@@ -53,8 +59,7 @@ class Replayer:
             pool.grow(1)
         self._padding = Span(pool.fork([], 0, 1), 0, [0])
         self._inputs = torch.empty(2**16, dtype=torch.int32, device=pool.device)
-        # Under ZeRO-3 a weight is empty until its layer runs, and then lies somewhere new.
-        self._records = pool.device.type == "cuda" and all(parameter.numel() for parameter in model.parameters())
+        self._records = pool.device.type == "cuda" and passes_repeat(model)
         self._tried: set[tuple[int, int]] = set()
         self._graphs: dict[tuple[int, int], tuple[torch.cuda.CUDAGraph, Tensor]] = {}
         self._weights: list[int] = []
