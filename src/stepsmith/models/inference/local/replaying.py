@@ -35,7 +35,7 @@ def passes_repeat(model: Any) -> bool:
 
 
 def _unless_it_waits(forward: Callable[[], Tensor]) -> Tensor | None:
-    """None if the pass reads a value back from the GPU, as dynamic RoPE and some mixtures do. No graph can hold that."""
+    """None if the pass reads a value back, as dynamic RoPE and some mixtures do. No graph can hold that."""
     with warnings.catch_warnings(action="ignore"):
         mode = torch.cuda.get_sync_debug_mode()
         torch.cuda.set_sync_debug_mode("error")
