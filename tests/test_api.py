@@ -14,7 +14,8 @@ from stepsmith import UserError
 from stepsmith.evaluation.results import read_evaluation
 from stepsmith.evaluation.settings import EvaluatedModel
 from stepsmith.evaluation.voting import requests_for
-from stepsmith.pipeline.code import stage_files
+from stepsmith.pipeline.code import installed, stage_roots
+from stepsmith.pipeline.inputs import GenerateInputs
 from stepsmith.tasks.collect import collect
 from stepsmith.tasks.settings import TaskSettings
 
@@ -62,7 +63,7 @@ def test_the_functions_are_ordinary_ones():
 
 
 def test_no_stage_reruns_when_the_api_changes():
-    assert "api.py" not in {file.name for file in stage_files("generate")}
+    assert "api.py" not in {file.name for file in installed().files(stage_roots(GenerateInputs))}
 
 
 @pytest.mark.parametrize("task", ["sequence-1d", "clock", "sums"])
@@ -175,12 +176,26 @@ def test_samples_keep_their_order_and_their_reasoning(sums):
     assert server.log[-1].body["messages"] == rows[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_local_model_repeats_itself_by_seed_and_not_by_prompt(tiny_folder):
     draw = partial(stepsmith.sample, tiny_folder, ["Why?"] * 2, max_tokens=6, temperature=1.0)
     assert draw() == draw() != draw(seed=1)
     assert len(set(draw())) == 2
     with pytest.raises(UserError, match=r"prompt 1 has 3,\d+ tokens"):
         stepsmith.sample(tiny_folder, ["Why?", "a " * 3000], max_tokens=2)
+
+
+@pytest.mark.slow
+def test_a_small_model_is_loaded_again_only_when_its_files_change(tiny_folder, monkeypatch):
+    from stepsmith.models.inference.local import model
+
+    loads, load = [], model.load_model
+    monkeypatch.setattr(model, "load_model", lambda *how: loads.append(how) or load(*how))
+    folder = tiny_folder.copy(Path("model"))
+    for edit, expected in ("a", 1), ("a", 1), ("bb", 2):
+        (folder / "notes.txt").write_text(edit)
+        stepsmith.sample(folder, "Why?", max_tokens=1)
+        assert len(loads) == expected
 
 
 def test_evaluate_gives_what_the_command_does(sums, cli):

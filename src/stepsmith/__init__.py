@@ -14,10 +14,9 @@ __all__ = ["UserError", "dataset", "evaluate", "grade", "reward", "sample"]
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    # By name, so that no stage counts the API, and all that it reaches, as code of its own.
-    from pkgutil import resolve_name
+    from importlib import import_module
 
-    return resolve_name(f"{__name__}.api:{name}")
+    return getattr(import_module(f"{__name__}.api"), name)
 
 
 def __dir__() -> list[str]:

@@ -2,8 +2,8 @@
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +11,10 @@ from stepsmith.errors import UserError
 from stepsmith.evaluation.settings import EvaluatedModel
 from stepsmith.hashing import digest
 from stepsmith.models.inference.endpoints.settings import EndpointSettings
-from stepsmith.models.inference.sampling import REFUSED, Backlog, Request
+from stepsmith.models.inference.sampling import REFUSED, Backlog, Request, Sampler
 from stepsmith.models.inference.serving import Services
 from stepsmith.models.rendering import conversation
-from stepsmith.models.sources import trained_format
+from stepsmith.models.sources import lineage, trained_format
 from stepsmith.reasoning import combine
 from stepsmith.records import Message, Problem
 from stepsmith.settings import checked
@@ -24,9 +24,12 @@ from stepsmith.workspace import Workspace
 if TYPE_CHECKING:
     from stepsmith.evaluation.evaluate import EvaluationSet
     from stepsmith.evaluation.results import Evaluation
+    from stepsmith.models.inference.local.model import LocalModel
 
 _ALIAS = re.compile(r"(?P<marked>(?:models:/(?P<name>[^/@]+))?@)?(?P<alias>[\w-]+)")
 _VERSION = re.compile(r"models:/(?P<name>[^/@]+)/(?P<version>[^/]+)/?")
+_SMALL_MODEL_BYTES = 10**9
+_waiting: list[LocalModel] = []
 
 
 def registered(model: str) -> Workspace | None:
@@ -112,7 +115,9 @@ def score_model(
     if evaluated.endpoint and not evaluation_set.scored_by("generation"):
         raise UserError("an endpoint gives no likelihoods; add --score-by generation")
     name = name or Path(evaluated.model if evaluated.endpoint else model).name or model
-    with closing(services.cache):
+    with closing(services.cache), ExitStack() as ending:
+        if not evaluated.endpoint:
+            ending.callback(services.local(evaluated).unload)
         evaluation = evaluate(name, evaluated, evaluation_set, services, out)
         services.editions.finish()
     return evaluation
@@ -120,9 +125,9 @@ def score_model(
 
 def write_responses(model: EvaluatedModel, services: Services, requests: Sequence[Request]) -> list[str]:
     """The text of each request, past the cache: a server's weights may change from one call to the next."""
-    sampler = services.remote(model) if model.endpoint else services.local(model)
+    opened = nullcontext(services.remote(model)) if model.endpoint else _borrowed(services.local(model))
     texts, refusals = {}, []
-    with closing(services.cache):
+    with closing(services.cache), opened as sampler:
         for request, done in sampler.sample(Backlog(requests).pull):
             if done.finish_reason == "context":
                 raise UserError(
@@ -137,6 +142,29 @@ def write_responses(model: EvaluatedModel, services: Services, requests: Sequenc
             raise UserError(message)
         print(f"{message}\nTheir responses are empty.", file=sys.stderr)
     return [texts[request.problem_id] for request in requests]
+
+
+@contextmanager
+def _borrowed(local: LocalModel) -> Iterator[Sampler]:
+    """Loading takes seconds, so a small model on a CPU waits for the next call. Any other gives its memory back."""
+    from stepsmith.models.hardware import best_device
+
+    if _waiting:
+        earlier = _waiting.pop()
+        if (earlier.identity, earlier.settings) == (local.identity, local.settings):
+            local = earlier
+        else:
+            earlier.unload()
+    try:
+        yield local
+        weights = (
+            path for folder in lineage(local.settings.model, local.settings.revision) for path in folder.iterdir()
+        )
+        if best_device().type == "cpu" and sum(path.stat().st_size for path in weights) <= _SMALL_MODEL_BYTES:
+            _waiting.append(local)
+    finally:
+        if local not in _waiting:
+            local.unload()
 
 
 def asked(question: str, model: EvaluatedModel) -> tuple[Message, ...]:
