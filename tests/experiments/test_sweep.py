@@ -6,8 +6,7 @@ import pytest
 
 from bench._fake_endpoint import FakeEndpoint
 from stepsmith.errors import UserError
-from stepsmith.experiments.standings import Result, conclusion, standings
-from stepsmith.experiments.sweep import arms, sweep
+from stepsmith.experiments.sweep import Result, arms, conclusion, standings, sweep
 from stepsmith.params.series import SweepSettings
 from stepsmith.workspace import Workspace
 from tests.pipeline.conftest import edit_params, run_stages

@@ -212,8 +212,8 @@ def test_a_colleagues_responses_for_other_weights_are_not_taken(server, cli, tmp
     served = Served(cli, server)
     assert served.score("--revision", "theirs") == 6
     with closing(ResponseCache(Workspace().responses)) as cache:
-        write_archive(tmp_path / "pack", cache, cache.keys())
+        write_archive(tmp_path / "archive", cache, cache.keys())
     shutil.rmtree(Workspace().store)
     with closing(ResponseCache(Workspace().responses)) as cache:
-        cache.merge("theirs", read_archive(tmp_path / "pack"))
+        cache.merge("theirs", read_archive(tmp_path / "archive"))
     assert [served.score("--revision", name) for name in ("mine", "theirs")] == [12, 12]

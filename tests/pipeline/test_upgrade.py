@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from stepsmith.orchestration.home import prefect_environ
-from stepsmith.pipeline.upgrade.files import EARLIER, SUFFIX, template_files
+from stepsmith.pipeline.upgrade.workspace import EARLIER, SUFFIX, template_files
 from stepsmith.workspace import LAYOUT_FILE, TEMPLATE, Workspace, create
 from tests.orchestration.serving import without_servers
 from tests.pipeline.conftest import edit_params, run_stages

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from stepsmith.evaluation.comparison import percent, points
-from stepsmith.experiments.standings import Result, standings
+from stepsmith.experiments.sweep import Result, standings
 from stepsmith.hashing import digest_path
 from stepsmith.pipeline.report import publish_run, read_outcome
 from stepsmith.pipeline.timing import timed

@@ -1,6 +1,6 @@
 """Finding a calculation that a trace writes out, gets wrong and lets stand.
 
-Prose is ambiguous, so a step is false only if it clearly is a calculation and no fair reading makes it true.
+Prose is ambiguous, so a step is false only if it is clearly a calculation and no fair reading makes it true.
 """
 
 import math

@@ -62,9 +62,9 @@ def run_checkpoints(gates: Sequence[Gate], docs: Path) -> GateReport:
             )
             frame = pd.DataFrame({gate.name: _column(gate) for gate in members})
             (run,) = context.checkpoints.add(checkpoint).run({"dataframe": frame}).run_results.values()
-            checked = {r.expectation_config.kwargs["column"]: r for r in run.results if r.expectation_config}
+            by_column = {r.expectation_config.kwargs["column"]: r for r in run.results if r.expectation_config}
             for gate in members:
-                results[gate.suite, gate.name] = name, _result(gate, checked[gate.name])
+                results[gate.suite, gate.name] = name, _result(gate, by_column[gate.name])
         context.build_data_docs()
         ordered = [results[gate.suite, gate.name] for gate in gates]
         write_pages(Path(site), ordered, docs)

@@ -72,7 +72,7 @@ def _merge_archives(remote: Remote, parent: Workspace, cache: ResponseCache) -> 
 
 
 def _copies(parent: Workspace) -> Path:
-    return parent.cache / "packs"
+    return parent.cache / "archives"
 
 
 def _name(archive: Path) -> str:
