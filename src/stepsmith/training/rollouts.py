@@ -44,8 +44,8 @@ class Policy:
             self._weights = {name: weight for name, weight in self._weights.items() if weight.requires_grad}
         self._renderer = load_renderer(student)
         self._ends = frozenset(end_ids(self._model, self._renderer))
-        shares_gpu = student.cache_gb == "auto" and device.type != "cpu"
-        memory = free_bytes(device) // 4 if shares_gpu else cache_bytes(student.cache_gb, device)
+        # The rest of a GPU is for training.
+        memory = cache_bytes("auto", device) if device.type == "cpu" else free_bytes(device) // 4
         self._decoder = (Decoder if self._reader.attention else PlainDecoder)(self._model, batch, memory)
 
     @torch.no_grad()
