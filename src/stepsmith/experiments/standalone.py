@@ -7,6 +7,8 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from stepsmith.distributed.cluster import ClusterSettings
+from stepsmith.distributed.work import Distributor, distributing
 from stepsmith.errors import UserError
 from stepsmith.evaluation.settings import EvaluatedModel
 from stepsmith.hashing import digest
@@ -73,7 +75,9 @@ def _tracking(workspace: Workspace) -> TrackingSettings:
     return load_params(workspace.params).tracking if workspace.params.is_file() else TrackingSettings()
 
 
-def open_model(model: str, options: Mapping[str, Any], store: Path) -> tuple[EvaluatedModel, Services]:
+def open_model(
+    model: str, options: Mapping[str, Any], store: Path, distributor: Distributor | None = None
+) -> tuple[EvaluatedModel, Services]:
     """The model's settings, and services that use the workspace's cache and ledger, or else those in `store`."""
     given = {name: value for name, value in options.items() if value is not None}
     key_env, reuse = given.pop("key_env", None), given.pop("reuse", None)
@@ -98,7 +102,7 @@ def open_model(model: str, options: Mapping[str, Any], store: Path) -> tuple[Eva
     endpoints = {name: endpoint.model_copy(update=chosen) for name, endpoint in endpoints.items()}
     evaluated = checked(EvaluatedModel, {"model": model, **trained_format(model), **given}, "options").with_own_needs()
     run = digest(evaluated.model_dump(mode="json"), str(store))
-    return evaluated, Services(workspace.responses, workspace.ledger, endpoints, run)
+    return evaluated, Services(workspace.responses, workspace.ledger, endpoints, run, distributor)
 
 
 def is_served(model: str, options: Mapping[str, Any]) -> bool:
@@ -111,11 +115,12 @@ def score_model(
     """Evaluate the model that a user names, and write the evaluation to `out`."""
     from stepsmith.evaluation.evaluate import evaluate
 
-    evaluated, services = open_model(model, options, store)
-    if evaluated.endpoint and not evaluation_set.scored_by("generation"):
-        raise UserError("an endpoint gives no likelihoods; add --score-by generation")
-    name = name or Path(evaluated.model if evaluated.endpoint else model).name or model
-    with closing(services.cache), ExitStack() as ending:
+    with ExitStack() as ending:
+        evaluated, services = open_model(model, options, store, ending.enter_context(distributing(ClusterSettings())))
+        ending.callback(services.cache.close)
+        if evaluated.endpoint and not evaluation_set.scored_by("generation"):
+            raise UserError("an endpoint gives no likelihoods; add --score-by generation")
+        name = name or Path(evaluated.model if evaluated.endpoint else model).name or model
         if not evaluated.endpoint:
             ending.callback(services.local(evaluated).unload)
         evaluation = evaluate(name, evaluated, evaluation_set, services, out)
