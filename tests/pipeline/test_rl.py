@@ -113,7 +113,9 @@ def test_traces_then_rewards_resume_after_a_kill_and_are_reported_apart(workspac
     rewards = store.client.get_metric_history(logged.info.run_id, "rl.reward")
     assert sorted((m.step, m.value) for m in rewards) == [(2 + step["step"], step["reward"]) for step in history["rl"]]
     assert cli("export", "release").exit_code == 0
-    assert "and then on its own samples and their rewards" in Path("release/model/README.md").read_text()
+    card = Path("release/model/README.md").read_text()
+    assert "and then on its own samples and their rewards" in card
+    assert "Its own samples were of own level 1, probe-arith level 2." in card
 
     # The checkpoint of the steps on traces is still there, so this repeats only those on rewards.
     weights = (run.student / "adapter_model.safetensors").read_bytes()

@@ -190,7 +190,10 @@ def export_command(folder: Path, model: str | None, gguf: bool, llama_cpp: Path 
     # An export that fails leaves nothing in the way of the next.
     with TemporaryDirectory(prefix=".", dir=folder) as scratch:
         export_model(student, outcome, compute_metrics(outcome), Path(scratch), converter)
-        export_traces(outcome, Path(scratch, "traces"))
+        if outcome.steps:
+            export_traces(outcome, Path(scratch, "traces"))
+        else:
+            parts.remove(folder / "traces")
         for part in parts:
             Path(scratch, part.name).rename(part)
     click.echo(f"Wrote {', '.join(map(str, parts))}. `hf upload` takes each as it is.")

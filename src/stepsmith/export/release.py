@@ -22,6 +22,7 @@ from stepsmith.reporting.outcome import Metrics, Outcome
 from stepsmith.reporting.summary import before_and_after
 from stepsmith.tables import write_table
 from stepsmith.training.lineage import TRAINING_FILE
+from stepsmith.training.rl.history import levels_practised
 
 
 def _sources(outcome: Outcome) -> list[dict[str, Any]]:
@@ -71,6 +72,7 @@ def export_model(
         student=student,
         unverified=outcome.unverified,
         training=method.training_note(outcome),
+        practised=", ".join(f"{task} level {level}" for task, level in sorted(levels_practised(outcome.rl_steps))),
         sampling=method.sampling_note(outcome),
         lineage=method.lineage_rows(outcome),
         cautions=cautions(outcome, metrics),
