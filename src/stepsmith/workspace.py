@@ -21,6 +21,14 @@ _MERGES = {
     "spend.sqlite": {"spend": _ADDING, "work": _ADDING},
 }
 
+_PACKAGE = Path(__file__).parent
+# The wheel carries these as data. In a checkout they are its own files, so git holds one copy.
+TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent.parent
+LAID_OUT = ("dvc.yaml", "params.yaml", "recipes", "stages", "flows", "infra", ".gitignore", ".dvcignore")
+LAYOUT_FILE = Path("stages/LAYOUT")
+"""Holds a number that rises whenever a release changes what is laid out. The first layout has no such file."""
+RUN_FILE = "run.json"
+
 
 def store_of(root: Path) -> Path:
     """Within git's own folder, which moves with the workspace and serves all of its worktrees."""
@@ -61,17 +69,6 @@ def _move(source: Path, target: Path) -> None:
             if table in tables:
                 database.execute(f"INSERT INTO main.{table} SELECT * FROM earlier.{table} WHERE true {conflict}")
     source.unlink()
-
-
-_PACKAGE = Path(__file__).parent
-# The wheel carries these as data. In a checkout they are its own files, so git holds one copy.
-TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent.parent
-LAID_OUT = ("dvc.yaml", "params.yaml", "recipes", "stages", "flows", "infra", ".gitignore", ".dvcignore")
-LAYOUT_FILE = Path("stages/LAYOUT")
-"""Holds a number that rises whenever a release changes what is laid out. The first layout has no such file."""
-
-
-RUN_FILE = "run.json"
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ _NUMBER_LIST = re.compile(r"\[[-\d., ]*\]")
 _GRID_ROW = re.compile(r"\S(?: \S)+")
 _LONGEST_FORMULA = 200
 
+__all__ = ["Grader", "Verdict", "extract", "gradable", "grade", "grade_problem", "infer_kind", "matches"]
+
 
 def infer_kind(golds: Iterable[str]) -> Kind:
     """The kind that fits all of `golds`, which for a single one is its own."""
@@ -83,9 +85,6 @@ def _are_grids(golds: list[str]) -> bool:
     rows = [row for gold in golds for row in gold.splitlines()]
     drawn = len(rows) > len(golds) or any(cell in row for row in rows for cell in "._'`")
     return drawn and all(_GRID_ROW.fullmatch(row.strip()) for row in rows)
-
-
-__all__ = ["Grader", "Verdict", "extract", "gradable", "grade", "grade_problem", "infer_kind", "matches"]
 
 
 class _Pair(NamedTuple):

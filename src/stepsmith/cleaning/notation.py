@@ -28,34 +28,6 @@ _LOWERED = str.maketrans("⁺⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "+-0123456789")
 _UNIT_POWER = re.compile(r"(?:(?<=\b[ck]m)|(?<=\d[ck]m)|(?<=ft)|(?<=\d m)|(?<=\bin))\^[23]")
 _POWER = re.compile(r"(?<=[\d)])(?:\*\*| \*\* )(?=[\d(])")
 
-
-def plain_notation(text: str) -> str:
-    if "<<" in text:
-        text = _CALCULATOR_NOTE.sub("", text)
-    if "\\" in text:
-        text = text.replace("{,}", ",").replace("&", "")
-        for _ in range(3 * ("{" in text)):  # Inner braces first.
-            text, words = _LATEX_WORDS.subn(r" \1 ", text)
-            text, fractions = _LATEX_FRACTION.subn(_fraction, text)
-            if not words + fractions:
-                break
-        text = _LATEX_COMMAND.sub(lambda command: _LATEX.get(command[0], command[0]), text)
-    if "**" in text:
-        text = _POWER.sub("^", text).replace("**", "")
-    if not text.isascii():
-        text = _SYMBOL.sub(lambda symbol: _SYMBOLS[symbol[0]], text)
-    if not text.isascii():
-        text = _SUPERSCRIPT.sub(lambda power: "^" + power[0].translate(_LOWERED), text)
-    return _UNIT_POWER.sub("", text) if "^" in text else text
-
-
-def _fraction(match: re.Match[str]) -> str:
-    whole, above, below = match.groups()
-    if whole and above.isdigit() and below.isdigit():
-        return f"{whole.strip()} {above}/{below}"
-    return f"{(whole or '').strip()}(({above})/({below}))"
-
-
 _SIZES: dict[str, dict[str, float]] = {
     "money": {"cent penny pennies": 1, "nickel": 5, "dime": 10, "quarter": 25, "$ dollar euro": 100},
     "time": {
@@ -89,6 +61,33 @@ _SCIENTIFIC = re.compile(
     r"[fpnμumckgt]?(?:ev|j|cal|pa|hz|mol|moles?|pc|wb|bar|rad|bq)|[fpnμu][mslgfc]|[kmg](?:w|wh|v|yr)|mmhg|atm|torr|psi|amu|k?da"
     r"|å|angstroms?|ergs?|ly|au|ppm|joules?|hartrees?|radians?|kelvin|celsius|fahrenheit|bytes?|bits"
 )
+
+
+def plain_notation(text: str) -> str:
+    if "<<" in text:
+        text = _CALCULATOR_NOTE.sub("", text)
+    if "\\" in text:
+        text = text.replace("{,}", ",").replace("&", "")
+        for _ in range(3 * ("{" in text)):  # Inner braces first.
+            text, words = _LATEX_WORDS.subn(r" \1 ", text)
+            text, fractions = _LATEX_FRACTION.subn(_fraction, text)
+            if not words + fractions:
+                break
+        text = _LATEX_COMMAND.sub(lambda command: _LATEX.get(command[0], command[0]), text)
+    if "**" in text:
+        text = _POWER.sub("^", text).replace("**", "")
+    if not text.isascii():
+        text = _SYMBOL.sub(lambda symbol: _SYMBOLS[symbol[0]], text)
+    if not text.isascii():
+        text = _SUPERSCRIPT.sub(lambda power: "^" + power[0].translate(_LOWERED), text)
+    return _UNIT_POWER.sub("", text) if "^" in text else text
+
+
+def _fraction(match: re.Match[str]) -> str:
+    whole, above, below = match.groups()
+    if whole and above.isdigit() and below.isdigit():
+        return f"{whole.strip()} {above}/{below}"
+    return f"{(whole or '').strip()}(({above})/({below}))"
 
 
 def scientific_units(words: Iterable[str]) -> set[str]:

@@ -38,6 +38,25 @@ _WRITING_SYSTEMS = [
     )
 ]
 
+_CLOSING_LINE = re.compile(r"####[ *]*(?:final answer|(?=[-$(]?\d[\d,./]*(?<!\.)\)? *(?:\n|$)))", re.IGNORECASE)
+_NEXT_TURN = re.compile(
+    r"\n[ #*>]{0,6}((?:(?:next|new|another|bonus|practice|follow-up) )?"
+    r"(?:q(?:uestion)?|problem|exercise|example|user|human|assistant)(?: ?#?\d+)?)\*{0,2} ?:[\s*]{0,9}"
+)
+_ASKS = re.compile(r"\?|^(?:find|solve|compute|calculate|evaluate|simplify)\b")
+_ANSWERED = re.compile(r"answer is|answer\W{0,3}:|\\boxed|\na:|#### ?[-$]?\d")
+_REMARK = re.compile(r"[^\d\n]*\d[\d,.]*(?:[ a-z]*[.!])? +([A-Z][a-z]*(?: [a-z]\S*){3}.*)")
+_PLEASANTRIES = (
+    *("hope this help", "hope that help", "hope it help", "hope this is helpful", "hope it is correct"),
+    *("let me know if", "feel free to", "happy to help", "glad to help", "glad i could help"),
+    *("anything else i can", "would you like me to", "would you like to try", "thanks for asking"),
+    *("as an ai ", "as an ai,", "as a language model", "as a large language model", "great question"),
+    *("here is another question", "here's another question", "here's another problem"),
+)
+_CONTROL_TOKEN = re.compile(
+    r"<(?:\|(?:im_\w+|endoftext|eot_id|user|assistant)\||end_of_turn|｜(?:end▁of▁sentence|User|Assistant)｜)>"
+)
+
 
 def find_stray(text: str, asked: str) -> str | None:
     """The first character that has no business in a reply to `asked`, with its surroundings."""
@@ -60,26 +79,6 @@ def find_stray(text: str, asked: str) -> str | None:
 
 def _around(text: str, place: int) -> str:
     return repr(text[max(0, place - 15) : place + 15])
-
-
-_CLOSING_LINE = re.compile(r"####[ *]*(?:final answer|(?=[-$(]?\d[\d,./]*(?<!\.)\)? *(?:\n|$)))", re.IGNORECASE)
-_NEXT_TURN = re.compile(
-    r"\n[ #*>]{0,6}((?:(?:next|new|another|bonus|practice|follow-up) )?"
-    r"(?:q(?:uestion)?|problem|exercise|example|user|human|assistant)(?: ?#?\d+)?)\*{0,2} ?:[\s*]{0,9}"
-)
-_ASKS = re.compile(r"\?|^(?:find|solve|compute|calculate|evaluate|simplify)\b")
-_ANSWERED = re.compile(r"answer is|answer\W{0,3}:|\\boxed|\na:|#### ?[-$]?\d")
-_REMARK = re.compile(r"[^\d\n]*\d[\d,.]*(?:[ a-z]*[.!])? +([A-Z][a-z]*(?: [a-z]\S*){3}.*)")
-_PLEASANTRIES = (
-    *("hope this help", "hope that help", "hope it help", "hope this is helpful", "hope it is correct"),
-    *("let me know if", "feel free to", "happy to help", "glad to help", "glad i could help"),
-    *("anything else i can", "would you like me to", "would you like to try", "thanks for asking"),
-    *("as an ai ", "as an ai,", "as a language model", "as a large language model", "great question"),
-    *("here is another question", "here's another question", "here's another problem"),
-)
-_CONTROL_TOKEN = re.compile(
-    r"<(?:\|(?:im_\w+|endoftext|eot_id|user|assistant)\||end_of_turn|｜(?:end▁of▁sentence|User|Assistant)｜)>"
-)
 
 
 def closing_line_start(text: str) -> int:

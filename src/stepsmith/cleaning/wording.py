@@ -30,34 +30,7 @@ _CONTENT = re.compile(r"\?|[\w)}] ?[=+^] ?[\w(\\{]|\d ?[-*/] ?\d|\\(?!boxed|text
 _DIGIT = re.compile(r"\d")
 _LONGEST = 400
 
-
-def sentences(text: str) -> list[str]:
-    return [sentence for part in _BREAK.split(text) if (sentence := part.strip())]
-
-
-def _instructs(sentence: str) -> bool:
-    if len(sentence) > _LONGEST:
-        return False
-    sentence = sentence.lower().replace("’", "'")
-    if _LABEL.fullmatch(sentence):
-        return True
-    if _CONTENT.search(sentence) or (_DIGIT.search(sentence) and "answer" not in sentence):
-        return False
-    return bool(_INSTRUCTS.search(sentence))
-
-
-def without_instructions(parts: list[str], known: Container[str] = ()) -> list[str]:
-    """The sentences from the first to the last that is neither a usual instruction nor a `known` one."""
-    start, end = 0, len(parts)
-    while start < end and (parts[start] in known or _instructs(parts[start])):
-        start += 1
-    while start < end and (parts[end - 1] in known or _instructs(parts[end - 1])):
-        end -= 1
-    return parts[start:end]
-
-
 Phrase = tuple[str, ...]
-
 _INVISIBLE = regex.compile(r"[\p{Mn}\p{Cf}]")
 # Thai, Lao, Japanese and Chinese put no spaces between words, so each character stands for one.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -85,6 +58,31 @@ _INTERCHANGEABLE = frozenset(
         half twice thrice he she they him her them his hers their himself herself""",
     )
 )
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for part in _BREAK.split(text) if (sentence := part.strip())]
+
+
+def _instructs(sentence: str) -> bool:
+    if len(sentence) > _LONGEST:
+        return False
+    sentence = sentence.lower().replace("’", "'")
+    if _LABEL.fullmatch(sentence):
+        return True
+    if _CONTENT.search(sentence) or (_DIGIT.search(sentence) and "answer" not in sentence):
+        return False
+    return bool(_INSTRUCTS.search(sentence))
+
+
+def without_instructions(parts: list[str], known: Container[str] = ()) -> list[str]:
+    """The sentences from the first to the last that is neither a usual instruction nor a `known` one."""
+    start, end = 0, len(parts)
+    while start < end and (parts[start] in known or _instructs(parts[start])):
+        start += 1
+    while start < end and (parts[end - 1] in known or _instructs(parts[end - 1])):
+        end -= 1
+    return parts[start:end]
 
 
 def words(text: str) -> list[str]:

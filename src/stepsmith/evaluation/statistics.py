@@ -16,6 +16,9 @@ from scipy.special import betainc, ndtri, stdtrit
 _SIGNIFICANCE = 0.05
 _Z = NormalDist().inv_cdf(1 - _SIGNIFICANCE / 2)
 
+Table = NDArray[np.float64]
+"""A row for each seed, and a column for each problem."""
+
 
 class Interval(NamedTuple):
     mean: float
@@ -76,10 +79,6 @@ def paired_p_value(gained: float, lost: float) -> float:
     """McNemar's exact two-sided test that gains and losses are equally likely."""
     # This is the binomial tail, and also takes counts that are means over seeds.
     return min(1.0, 2 * float(betainc(max(gained, lost), min(gained, lost) + 1, 0.5))) if gained + lost else 1.0
-
-
-Table = NDArray[np.float64]
-"""A row for each seed, and a column for each problem."""
 
 
 def _with_seeds(over_problems: Interval, table: Table, least: float) -> Interval:

@@ -16,13 +16,6 @@ import pyarrow as pa
 from stepsmith.errors import UserError
 from stepsmith.importing.settings import Role
 
-
-@lru_cache(4096)
-def name_key(name: str) -> str:
-    """What `Final Answer`, `final_answer` and `finalAnswer` have in common."""
-    return re.sub(r"[\W_]+", "", name.casefold())
-
-
 # What a model wrote outranks a chat's reply, which outranks a person's solution.
 RESPONSES = (
     *("trace", "traces", "response", "responses", "generation", "generations", "completion", "completions"),
@@ -60,7 +53,6 @@ USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "split": ("split",),
     "kind": ("kind",),
 }
-HEADER_NAMES = {name_key(name) for names in (*USUAL_NAMES.values(), RESPONSES, SOLUTIONS, REMARKS) for name in names}
 # `r1_solution_2` and `deepseek_thinking_trajectory`, as keys.
 AUTHORED = re.compile(
     r"(?P<author>.*?)(?:(?P<thought>thinkingtrajectory|trajectory|reasoningcontent|reasoning|thinking|thought|cot)"
@@ -69,13 +61,20 @@ AUTHORED = re.compile(
 _ABOUT_THE_ROW = re.compile(
     r"(?:id|url|source|licen[cs]e|notes?|comments?|detail|reason|meta(?:data)?|info|extracted)$"
 )
+NO_HEADER_HINT = "If the file's first row is data, pass --no-header or set `header: false`"
+
+
+@lru_cache(4096)
+def name_key(name: str) -> str:
+    """What `Final Answer`, `final_answer` and `finalAnswer` have in common."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+HEADER_NAMES = {name_key(name) for names in (*USUAL_NAMES.values(), RESPONSES, SOLUTIONS, REMARKS) for name in names}
 
 
 def is_about_the_row(name: str) -> bool:
     return _ABOUT_THE_ROW.search(name_key(name)) is not None
-
-
-NO_HEADER_HINT = "If the file's first row is data, pass --no-header or set `header: false`"
 
 
 def find_column(table: pa.Table, names: Iterable[str], path: Path) -> str | None:

@@ -23,6 +23,16 @@ from stepsmith.reasoning import combine, split
 
 _LABEL_THEN_TEXT = re.compile(r"\(?([^).:]*)[).:]?\s*(.*)", re.DOTALL)
 
+log = logging.getLogger(__name__)
+MAX_GOLD_CHARS = 10_000
+NAME_THE_GOLD = "call their column `answer`, or name it with `columns: {answer: NAME}` or --column answer=NAME"
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!)")
+_NUMBER_AND_UNIT = re.compile(r"\$?-?\d[\d,.]*(?: [a-z]+){1,3}")
+_PROSE = re.compile("[a-z]{3}| = ")
+_BARE_ANSWER = re.compile(r"\S+(?: \S+){0,2}")
+_SENTENCE = re.compile(r"[a-z]{2} [a-z]{2,20} [a-z]{2}|\n")
+_CLOSING_A = re.compile(r"\nA: ?(-?[\d,.]{1,40})\Z")
+
 
 def _by_label(row: Row) -> list[str]:
     """`B`, `(b)` or `B) blue`."""
@@ -84,18 +94,6 @@ def _labelled(row: Row, labels: list[str]) -> Row:
         f"the gold answer {row.answer!r:.80} cannot be graded as choice: it names {len(labels) or 'none'} "
         f"of the options {', '.join(choice.label for choice in row.choices)}. Give the right option's label"
     )
-
-
-log = logging.getLogger(__name__)
-
-MAX_GOLD_CHARS = 10_000
-NAME_THE_GOLD = "call their column `answer`, or name it with `columns: {answer: NAME}` or --column answer=NAME"
-_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!)")
-_NUMBER_AND_UNIT = re.compile(r"\$?-?\d[\d,.]*(?: [a-z]+){1,3}")
-_PROSE = re.compile("[a-z]{3}| = ")
-_BARE_ANSWER = re.compile(r"\S+(?: \S+){0,2}")
-_SENTENCE = re.compile(r"[a-z]{2} [a-z]{2,20} [a-z]{2}|\n")
-_CLOSING_A = re.compile(r"\nA: ?(-?[\d,.]{1,40})\Z")
 
 
 def has_verifier(source: SourceSettings) -> bool:

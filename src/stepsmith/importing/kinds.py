@@ -22,6 +22,14 @@ _SURELY_A_POINT = re.compile(r"[-−]?[\d,]*\.\d+")
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\(\d[\d,.]*\)|\d[\d,.]*-")
 _SAY_WHICH = "Say which mark is the decimal one with `decimal` or --decimal, or set `kind` if these are no numbers"
 
+log = logging.getLogger(__name__)
+_TELLING_SHARE = 0.02
+_STRAY_SHARE = 0.1
+_FEW = 2
+_LETTER = re.compile(r"\(([A-Za-z])\)|([A-Z])[.)]?")
+_WORD = re.compile(r"[^\W\d_]{3}")
+_CODE = re.compile(r"0\d{3,}")
+
 
 def with_decimal_mark(rows: list[Row], mark: str) -> list[Row]:
     written = re.compile(rf"[-−]?(?:\d+|\d{{1,3}}(?:[^\d{mark}/:^*+=-]\d{{3}})+)(?:[{mark}]\d+)?(?=(?: ?[%€])?$)")
@@ -59,16 +67,6 @@ def refuse_local_numbers(rows: list[Row], semicolons: bool) -> None:
                     f"{row.where}: the gold answer {row.answer!r} is ambiguous in a file with semicolons, "
                     f"where the comma is often the decimal mark. {_SAY_WHICH}"
                 )
-
-
-log = logging.getLogger(__name__)
-
-_TELLING_SHARE = 0.02
-_STRAY_SHARE = 0.1
-_FEW = 2
-_LETTER = re.compile(r"\(([A-Za-z])\)|([A-Z])[.)]?")
-_WORD = re.compile(r"[^\W\d_]{3}")
-_CODE = re.compile(r"0\d{3,}")
 
 
 def lists_options(question: str, letter: str = "B") -> bool:

@@ -37,6 +37,9 @@ log = logging.getLogger(__name__)
 _DIGITS = re.compile(r"\d+(?:\.\d+)?")
 _WORDS = re.compile(r"[^\W\d_]{2}\s[^\W\d_]|[^\W\d_\0-\x7f]{6}")
 
+_WRONG = re.compile(r"(?:(?:incorrect|wrong|false)(?:answer|option|choice|(?=\d))|distractor)s?(?:[a-j]|\d+)?")
+_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "-1": False, "false": False, "no": False}
+
 
 def check_nothing_is_left(roles: Roles, source: SourceSettings) -> None:
     """Prose in a column without a role may be what the question is about. Where the questions show so, stop."""
@@ -85,10 +88,6 @@ def _has_the_numbers(roles: Roles, pairs: list[tuple[str, str]]) -> bool:
     found = ((_DIGITS.findall(cell), asked, gold) for (cell, asked), gold in zip(pairs, golds, strict=True))
     needed = (len(own) > 1 and gold not in own and not _DIGITS.search(asked) for own, asked, gold in found)
     return 2 * sum(needed) > len(pairs)
-
-
-_WRONG = re.compile(r"(?:(?:incorrect|wrong|false)(?:answer|option|choice|(?=\d))|distractor)s?(?:[a-j]|\d+)?")
-_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "-1": False, "false": False, "no": False}
 
 
 def find_roles(table: pa.Table, path: Path, source: SourceSettings, purpose: Purpose = "problems") -> Roles:

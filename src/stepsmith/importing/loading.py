@@ -26,6 +26,9 @@ from stepsmith.records import SPLITS, Problem, Split
 _ALWAYS_THERE = {"id", "task", "split", "level", "question", "answer", "kind", "fingerprint"}
 _PROBLEM = TypeAdapter(Problem)
 
+log = logging.getLogger(__name__)
+_SMALL_FILE = 20
+
 
 def is_stored(table: pa.Table) -> bool:
     return _ALWAYS_THERE.issubset(table.column_names)
@@ -60,11 +63,6 @@ def _validated(cells: dict[str, object], where: str) -> Problem:
     except (ValueError, AttributeError) as error:
         raise UserError(f"{where}, column 'meta': expected a JSON object, as text") from error
     return problem
-
-
-log = logging.getLogger(__name__)
-
-_SMALL_FILE = 20
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,14 @@ from stepsmith.tables import read_table
 _EXACT_IN_A_FLOAT = 2**53
 _PLAIN = {str: pa.string(), bool: pa.bool_(), float: pa.float64()}
 
+log = logging.getLogger(__name__)
+MAX_ROW_CHARS = 10_000_000
+MAX_COLUMNS = 2_000
+_AS_USUAL = FormatSettings()
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_VALUE_START = re.compile(r"\S")
+_ROW_KEYS = {name_key(name) for name in (*USUAL_NAMES["question"], "messages", "conversations", "response")}
+
 
 class _MixedScalar(pa.ExtensionScalar):
     def as_py(self, **_: Any) -> Any:
@@ -76,16 +84,6 @@ def _told_apart_as_float(value: float | None) -> bool:
     if isinstance(value, float):
         return not value.is_integer()
     return value is None or abs(value) <= _EXACT_IN_A_FLOAT
-
-
-log = logging.getLogger(__name__)
-
-MAX_ROW_CHARS = 10_000_000
-MAX_COLUMNS = 2_000
-_AS_USUAL = FormatSettings()
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_VALUE_START = re.compile(r"\S")
-_ROW_KEYS = {name_key(name) for name in (*USUAL_NAMES["question"], "messages", "conversations", "response")}
 
 
 def read_rows(path: Path, how: FormatSettings = _AS_USUAL) -> pa.Table:

@@ -29,6 +29,11 @@ log = logging.getLogger(__name__)
 HEADER_WITHIN = 30
 _TOTALS = re.compile(r"(?:(?:grand )?total|sum):?(?:\t[-\d.,%$ ]{1,40})+", re.IGNORECASE)
 
+DELIMITER_KEY = b"stepsmith.delimiter"
+_DELIMITERS = "\t,;|"
+_MAX_HEADER_CHARS = 100_000
+_BLOCK_BYTES = 2**24
+
 
 def is_header(cells: Sequence[str]) -> bool:
     return len(HEADER_NAMES.intersection(map(name_key, cells))) > 1
@@ -127,12 +132,6 @@ def _text(cell: Any) -> str:
         digits = as_text(float(f"{value * 100 if percent else value:.15g}") if percent or value % 1 else value)
         return f"{digits}%" if percent else str(digits).zfill(len(shown) * (set(shown) == {"0"}))
     return as_text(value) or ""
-
-
-DELIMITER_KEY = b"stepsmith.delimiter"
-_DELIMITERS = "\t,;|"
-_MAX_HEADER_CHARS = 100_000
-_BLOCK_BYTES = 2**24
 
 
 def read_delimited(

@@ -1,4 +1,4 @@
-"""The page's figures: scores by task, level and length, training's course, and the teachers' yield."""
+"""The page's figures: scores by task, level and length, training's curves, and the teachers' yield."""
 
 from collections import Counter
 from itertools import batched
@@ -133,7 +133,7 @@ def _step_ticks(steps: int) -> dict[float, str]:
 
 
 def own_samples(outcome: Outcome) -> Figure:
-    """The course of reinforcement learning, and where its problems came from."""
+    """The curves of reinforcement learning, and where its problems came from."""
     if not (steps := outcome.rl_steps):
         return Figure([], [])
     measured = [Point(0, 100 * step["accuracy_before"]) for step in steps if "accuracy_before" in step]

@@ -31,6 +31,12 @@ _ENOUGH_REPEATED = 100
 # It also runs low when some problems are likelier than others, so a refusal needs a wide margin.
 _MARGIN = 8
 
+MAX_PROBLEMS = 10_000_000
+"""In one stream. Keeping them distinct takes about 200 bytes of memory each."""
+_BATCH_DRAWS = 256
+Drawer = Callable[["Stream"], Generator["Candidate | None"]]
+"""Gives a stream's candidates in order, from other processes."""
+
 
 class Repeats:
     """Counts how often each problem has been drawn."""
@@ -71,14 +77,6 @@ class Repeats:
             return True
         trusted = draws >= _ENOUGH_DRAWS and len(self) - self._once >= _ENOUGH_REPEATED
         return trusted and missing > _MARGIN * (self.unseen() + _ENOUGH_REPEATED)
-
-
-MAX_PROBLEMS = 10_000_000
-"""In one stream. Keeping them distinct takes about 200 bytes of memory each."""
-_BATCH_DRAWS = 256
-
-Drawer = Callable[["Stream"], Generator["Candidate | None"]]
-"""Gives a stream's candidates in order, from other processes."""
 
 
 def fingerprint_of(task: str, instance: str) -> str:

@@ -42,6 +42,17 @@ _WORDINGS: dict[Meaning, str] = {
     "order, as one number.",
 }
 
+_APPLY = {"+": add, "-": sub, "*": mul}
+_LABELS = {"place": "place in the word", "word": "place of the word", "letter": "place in the alphabet"}
+# A shorter word with a letter missing is often another word too.
+_SHORTEST_WORD = 5
+_SENTENCE_END = re.compile(r"(?<=\.) ")
+_SUMMARIES = {
+    1: "Letters of the instructions are hidden; sum or join one number for each",
+    2: "Letters of the instructions are hidden; combine two numbers for each",
+    3: "Letters of the instructions are hidden; combine three numbers for each",
+}
+
 
 @cache
 def wordings(meaning: Meaning) -> list[str]:
@@ -66,13 +77,6 @@ def readings(damaged: str) -> Iterator[tuple[str, Meaning]]:
             seen == true or (seen in SYMBOLS and true.isalpha()) for seen, true in zip(damaged, sentence, strict=False)
         ):
             yield sentence, meaning
-
-
-_APPLY = {"+": add, "-": sub, "*": mul}
-_LABELS = {"place": "place in the word", "word": "place of the word", "letter": "place in the alphabet"}
-# A shorter word with a letter missing is often another word too.
-_SHORTEST_WORD = 5
-_SENTENCE_END = re.compile(r"(?<=\.) ")
 
 
 class Rule(NamedTuple):
@@ -224,11 +228,6 @@ def _fewest_long_words(meaning: tuple[str, ...]) -> int:
     return min(len(_long_words(sentence.split())) for sentence in wordings(meaning))
 
 
-_SUMMARIES = {
-    1: "Letters of the instructions are hidden; sum or join one number for each",
-    2: "Letters of the instructions are hidden; combine two numbers for each",
-    3: "Letters of the instructions are hidden; combine three numbers for each",
-}
 TASKS = tuple(
     Task(f"numeric-{n}d", summary, "number", partial(draw, n), solve, variations=_variations(n))
     for n, summary in _SUMMARIES.items()
