@@ -112,7 +112,9 @@ def test_traces_then_rewards_resume_after_a_kill_and_are_reported_apart(workspac
     (logged,) = store.runs(training=history["key"])
     rewards = store.client.get_metric_history(logged.info.run_id, "rl.reward")
     assert sorted((m.step, m.value) for m in rewards) == [(2 + step["step"], step["reward"]) for step in history["rl"]]
-    assert cli("export", "release").exit_code == 0
+    assert logged.data.metrics["gain_from_rl.mean"] == metrics["from_rl"]["gain"]["mean"]
+    assert any(other.info.run_name.startswith("before_rl") for other in store.runs(published="true"))
+    assert cli("export", "release", "--model", logged.data.tags["stepsmith.model"]).exit_code == 0
     card = Path("release/model/README.md").read_text()
     assert "and then on its own samples and their rewards" in card
     assert "Its own samples were of own level 1, probe-arith level 2." in card

@@ -77,7 +77,7 @@ def _relabel(store: Tracker, run: Run, name: str, tags: dict[str, str]) -> Run:
 
 def _reference_run(store: Tracker, reference: Evaluation, outcome: Outcome, workspace: Workspace) -> Run:
     """Its headline is over the student's trained tasks, so students of other tasks do not share the run."""
-    folder = workspace.references / reference.name
+    folder = workspace.before_rl_evaluation if reference is outcome.before_rl else workspace.references / reference.name
     keys = {"evaluation": digest_path(folder), "headline_set": headline_set(headline(outcome, reference))}
     # A fetched student's folder is `runs/student-DIGEST/models/student`.
     usual = f"{reference.name}: {Path(reference.settings['model'].removesuffix('/models/student')).name}"
