@@ -215,6 +215,12 @@ class Workspace:
         return self.cache / "checkpoints"
 
 
+def leave_unused(output: Path) -> None:
+    """DVC wants every output to exist, and warns of an empty folder."""
+    output.mkdir(parents=True, exist_ok=True)
+    (output / ".unused").touch()
+
+
 def layout_of(root: Path) -> int:
     return int((root / LAYOUT_FILE).read_bytes()) if (root / LAYOUT_FILE).is_file() else 1
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from stepsmith.models.attention import Weighing
-from stepsmith.models.flash import Branches
+from stepsmith.models.flash import Branches, has_flash
 from stepsmith.models.hardware import best_device
 from stepsmith.models.packing import TreeAttention, pack_rows, pad_rows
 from stepsmith.models.pages import PagePool, Span, last_logits
@@ -42,6 +42,30 @@ def test_branches_attend_as_tiles_do(packer, window, monkeypatch):
     outer = torch.randn_like(expected)
     for ours, plain in zip(*([r, *torch.autograd.grad(r, inputs, outer)] for r in (found, expected)), strict=True):
         assert (ours - plain).norm() < (1e-5 if DEVICE == CPU else 0.02) * plain.norm()
+
+
+@pytest.mark.parametrize("fault", [None, "window", "absent"])
+def test_flash_attention_is_used_only_if_a_trial_finds_it_right(fault, monkeypatch, capsys):
+    def operator(*arguments, window_size_left, **options):
+        if fault == "absent":
+            raise RuntimeError("no kernel image")
+        return plain_flash(*arguments, window_size_left=-1 if fault else window_size_left)
+
+    monkeypatch.setattr(torch.ops.aten, "_flash_attention_forward", operator)
+    with torch.inference_mode():
+        assert has_flash.__wrapped__(CPU) == (fault is None)
+    assert ("FlashAttention is not used" in capsys.readouterr().err) == bool(fault)
+
+
+@torch.inference_mode()
+def test_the_paging_kernel_is_used_only_if_a_trial_finds_it_right(monkeypatch, capsys):
+    replaying = pytest.importorskip("stepsmith.models.inference.local.replaying")
+    model = tiny_model("llama", num_hidden_layers=1).to(DEVICE)
+    assert enable_sharing(model)
+    assert replaying.tried(model, PagePool(model, 0))
+    monkeypatch.setattr(replaying, "attend_in_place", lambda query, *others: query.transpose(0, 1))
+    assert replaying.tried(model, PagePool(model, 0)) is None
+    assert "does without its GPU kernel: its logits differ" in capsys.readouterr().err
 
 
 def test_a_long_text_is_not_copied_for_each_of_many_short_branches():

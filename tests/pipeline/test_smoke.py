@@ -58,6 +58,7 @@ def test_every_stage_runs_and_the_run_ends_with_its_table(smoke):
     assert sorted(stages_run(result)) == sorted(STAGES)
     assert all(words in result.stdout for words in ("Before and after", "untrained task", "reports/index.html"))
     assert "without prefix sharing" not in result.stdout
+    assert "is empty" not in result.stdout
     assert not re.search("nanobind|Warning", result.stdout)
     metrics = json.loads((root / "reports/metrics.json").read_text())
     assert metrics["gain"]["mean"] == pytest.approx(metrics["student"]["accuracy"] - metrics["base"]["accuracy"])

@@ -4,13 +4,15 @@ Depth first, a tree falls into branches, each of which continues some earlier te
 to its whole text, and the kernel takes many such pairs of uneven lengths at once.
 """
 
+import sys
+from functools import cache
 from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, scaled_dot_product_attention
 
 # Each branch gets a copy of its text's keys. Beyond this many for each token, they would take too much memory.
 _MOST_COPIES = 16
@@ -18,8 +20,7 @@ _MOST_COPIES = 16
 
 def suits_flash(query: Tensor) -> bool:
     dim = query.shape[-1]
-    fits = query.is_cuda and query.dtype == torch.bfloat16 and dim <= 256 and dim % 8 == 0
-    return fits and torch.cuda.is_bf16_supported(False)
+    return query.is_cuda and query.dtype == torch.bfloat16 and dim <= 256 and dim % 8 == 0 and has_flash(query.device)
 
 
 class Branches:
@@ -54,3 +55,38 @@ class Branches:
             window_size_left=window - 1 if window else -1,
             window_size_right=0,
         )[0]
+
+
+def _error(device: torch.device, window: int | None) -> float:
+    """Against plain attention, in the results and gradients of two branches on one stem."""
+    stem, first, tokens = 5, 40, 90
+    order = torch.arange(tokens)
+    positions = torch.where(order < first, order, order - first + stem)
+    distance = positions[:, None] - positions
+    ancestor = (order <= order[:, None]) & ((order < stem) | ((order < first) == (order[:, None] < first)))
+    random = torch.Generator().manual_seed(0)
+    drawn = [(torch.randn(heads, tokens, 64, generator=random) / 2).bfloat16() for heads in (4, 2, 2)]
+    inputs = [part.float().requires_grad_() for part in drawn]
+    mask = ancestor & (distance < (window or tokens))
+    plain = scaled_dot_product_attention(*inputs, mask, scale=1.0, enable_gqa=True).transpose(0, 1)
+    query, key, value = (part.to(device, torch.bfloat16) for part in inputs)
+    found = Branches(positions.tolist(), [0, first, tokens], device).attend(query, key, value, window).cpu().float()
+    pairs = zip(
+        *([result, *torch.autograd.grad(result, inputs, plain.detach())] for result in (found, plain)), strict=True
+    )
+    return float(torch.stack([(ours - theirs).norm() / theirs.norm() for ours, theirs in pairs]).detach().max())
+
+
+@cache
+@torch.inference_mode(False)
+@torch.enable_grad()
+def has_flash(device: torch.device) -> bool:
+    """By trial: the operator is torch's private one, which not every build and card has. Ask before any pass runs."""
+    try:
+        if all(_error(device, window) < 0.05 for window in (None, 8)):
+            return True
+        cause = "its results differ from plain attention's"
+    except (RuntimeError, TypeError, AttributeError) as error:
+        cause = str(error).partition("\n")[0]
+    print(f"FlashAttention is not used on {device}: {cause}", file=sys.stderr)
+    return False

@@ -15,6 +15,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils._triton import has_triton
 
+from stepsmith.models.flash import has_flash
+
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _CALLED_LAYER = re.compile(r"\w+_proj(_\w+)?|w[123]|lm_head")
 
@@ -82,6 +84,8 @@ def choose_gpu_kernels(model: Any) -> None:
         # cuDNN's attention plans again for each new shape, and nearly every pass has one.
         torch.backends.cuda.enable_cudnn_sdp(False)
         fuse_norms(model)
+    if model.device.type == "cuda" and model.dtype == torch.bfloat16:
+        has_flash(model.device)
 
 
 def reuse_freed_memory() -> None:

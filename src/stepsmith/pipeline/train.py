@@ -26,7 +26,7 @@ from stepsmith.training.launch import train
 from stepsmith.training.lineage import levels_by_task, lineage_of, record_training
 from stepsmith.training.rl.history import Level, levels_practised
 from stepsmith.training.rl.practice import Practice, practice, require_same_vocabulary
-from stepsmith.workspace import Workspace
+from stepsmith.workspace import Workspace, leave_unused
 
 
 def _practice(
@@ -64,9 +64,9 @@ def run(workspace: Workspace) -> None:
     inputs, runtime = TrainInputs.read(workspace), Runtime.read(workspace)
     fit = Fit.read(workspace)
     student, settings = fit.student(inputs.student), inputs.train
-    for folder in (workspace.student, workspace.before_rl):
-        folder.mkdir(parents=True, exist_ok=True)
+    workspace.student.mkdir(parents=True, exist_ok=True)
     if not settings.enabled:
+        leave_unused(workspace.before_rl)
         write_json(workspace.history, {"key": None, "steps": []})
         print("Training is switched off.")
         return
@@ -92,6 +92,8 @@ def run(workspace: Workspace) -> None:
         record_training(folder, student, settings, levels_by_task(kept, practised), earlier)
         renderer.tokenizer.save_pretrained(folder)
 
+    if not (rows.num_rows and whole.practice):
+        leave_unused(workspace.before_rl)
     steps: Steps = []
     rl_steps: Steps = []
     with live_view(whole, workspace.mlruns, runtime.tracking) as watch:

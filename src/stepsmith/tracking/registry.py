@@ -139,7 +139,7 @@ def _origins(workspace: Workspace) -> list[Path]:
         workspace.gate_report,
         workspace.history,
     ]
-    return files + sorted(workspace.references.glob("*/*")) + sorted(workspace.before_rl_evaluation.glob("*"))
+    return files + sorted(workspace.references.glob("*/*")) + sorted(workspace.before_rl_evaluation.glob("[!.]*"))
 
 
 def register(store: Tracker, run: Run, student: Workspace, params: str) -> ModelVersion:

@@ -74,7 +74,7 @@ class Decoder:
         if runs_triton(model.device) and not self._recurrent:
             from stepsmith.models.inference.local import replaying  # Only Linux has Triton.
 
-            self._replayer = replaying.Replayer(model, self._pool)
+            self._replayer = replaying.tried(model, self._pool)
 
     def run(self, pull: PullJob) -> Iterator[Job]:
         """Yield jobs as they finish, pulling new ones whenever there is room."""

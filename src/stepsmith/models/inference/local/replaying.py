@@ -4,6 +4,7 @@ A pass is a thousand short kernels, which Python launches more slowly than the G
 few sizes, take all that varies from one buffer, and become CUDA graphs.
 """
 
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,7 +18,8 @@ from torch import Tensor
 from stepsmith.models.architecture import UNLIMITED, short_length
 from stepsmith.models.attention import Weighing
 from stepsmith.models.inference.local.kernel import attend_in_place
-from stepsmith.models.pages import PAGE, PagePool, Span
+from stepsmith.models.pages import PAGE, PagePool, Span, last_logits
+from stepsmith.models.sharing import agree
 
 _LEAST_SIZE = 32
 _FIELDS = 6
@@ -109,7 +111,7 @@ class Replayer:
         return self._model(input_ids=ids[None], position_ids=positions[None], **options).logits[0]
 
     def _run(self, shape: tuple[int, int]) -> Tensor:
-        """A size's first pass runs plainly, which loads its kernels. Its second is recorded."""
+        """A size's first pass is not recorded, since it loads its kernels. Its second is recorded."""
         forward = partial(self._forward, *shape)
         if self._records and shape not in self._tried:
             self._tried.add(shape)
@@ -126,3 +128,23 @@ class Replayer:
         graph, logits = self._graphs[shape]
         graph.replay()
         return logits
+
+
+def tried(model: Any, pool: PagePool) -> Replayer | None:
+    """A replayer, if a first, a recorded and a replayed pass all give the logits of the way that any device has."""
+    replayer = Replayer(model, pool)
+    if len(pool.free) < 2:
+        pool.grow(2)
+    own, plain = pool.fork([], 0, 1), pool.fork([], 0, 1)
+    try:
+        for start in (0, 5, 10):
+            ids = range(5 + start, 10 + start)
+            expected = last_logits(model, pool, [], [Span(plain, start, ids)])
+            if not agree(replayer([], [Span(own, start, ids)]), expected, model.dtype):
+                raise RuntimeError("its logits differ")
+        return replayer
+    except Exception as error:  # Triton's compiler raises errors of its own.
+        print(f"The sampler does without its GPU kernel: {str(error).partition('\n')[0]}", file=sys.stderr)
+        return None
+    finally:
+        pool.release(own + plain)
