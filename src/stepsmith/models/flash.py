@@ -68,7 +68,9 @@ def _error(device: torch.device, window: int | None) -> float:
     drawn = [(torch.randn(heads, tokens, 64, generator=random) / 2).bfloat16() for heads in (4, 2, 2)]
     inputs = [part.float().requires_grad_() for part in drawn]
     mask = ancestor & (distance < (window or tokens))
-    plain = scaled_dot_product_attention(*inputs, mask, scale=1.0, enable_gqa=True).transpose(0, 1)
+    plain = scaled_dot_product_attention(inputs[0], inputs[1], inputs[2], mask, scale=1.0, enable_gqa=True).transpose(
+        0, 1
+    )
     query, key, value = (part.to(device, torch.bfloat16) for part in inputs)
     found = Branches(positions.tolist(), [0, first, tokens], device).attend(query, key, value, window).cpu().float()
     pairs = zip(
