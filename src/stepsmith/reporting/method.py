@@ -109,6 +109,8 @@ def limit_rows(outcome: Outcome) -> Rows:
             limits[f"a trace of {name}"] = teacher.manner(thinks).max_tokens
     if outcome.student:
         limits["a training row, with its prompt"] = outcome.params["train"]["max_tokens"]
+    if outcome.rl_steps and (limit := outcome.params["rl"]["max_tokens"]):
+        limits["a sample that is learnt from"] = limit
     limits |= {f"a sample of {model.name}": model.settings["max_tokens"] for model in outcome.shown}
     return [{"tokens in": what, "at most": f"{limit:,}"} for what, limit in limits.items()]
 

@@ -35,7 +35,9 @@ def sampled_groups():
 
     instruction = ids(10, 10)
     prompts = [instruction + ids(3, 20) for _ in REWARDS]
-    return [[Rollout(p, [*ids(1, 30), 2], r) for r in rewards] for p, rewards in zip(prompts, REWARDS, strict=True)]
+    groups = [[Rollout(p, [*ids(1, 30), 2], r) for r in rewards] for p, rewards in zip(prompts, REWARDS, strict=True)]
+    groups[0][3].tokens = groups[0][0].tokens
+    return groups
 
 
 def gradient(model):
@@ -116,7 +118,7 @@ def test_loss_and_gradients_equal_trls(tiny_folder, tokenizer, tmp_path, monkeyp
     for row, found in score_rows(plain, [r.row for r in rollouts], reader, settings.temperature):
         rollouts[row].anchor = found.logprobs
     objective = PolicyLoss(groups, settings)
-    assert len(objective.rows) == (16 if settings.kl else 8)
+    assert len(objective.rows) == (15 if settings.kl else 7)
     optimizer = torch.optim.SGD([p for p in model.parameters() if p.requires_grad], RATE)
     assert len(losses) == settings.updates
     for loss, expected in zip(losses, gradients, strict=True):

@@ -43,8 +43,15 @@ class PolicyLoss:
         self._settings, self.temperature = settings, settings.temperature
         self.tokens = sum(len(rollout.tokens) for group in groups for rollout in group)
         taught = [group for group in groups if is_mixed(group) or settings.objective == "distill" or settings.kl]
-        self._rollouts = [rollout for group in taught for rollout in group]
-        self._advantages = [r.reward - fmean(other.reward for other in group) for group in taught for r in group]
+        self._rollouts: list[Rollout] = []
+        self._weights: list[tuple[float, int]] = []
+        """Each one's advantage, and the number of its group's samples that are the same."""
+        for group in taught:
+            mean, alike = fmean(rollout.reward for rollout in group), dict[object, list[Rollout]]()
+            for rollout in group:
+                alike.setdefault((rollout.reward, *rollout.tokens), []).append(rollout)
+            self._rollouts += [copies[0] for copies in alike.values()]
+            self._weights += [(copies[0].reward - mean, len(copies)) for copies in alike.values()]
         self.rows = [rollout.row for rollout in self._rollouts]
         self._first: dict[tuple[int, int], Tensor] = {}
 
@@ -53,17 +60,16 @@ class PolicyLoss:
         # The weights that sampled are those of the first update, and every update divides its rows alike.
         sampled = self._first.setdefault((pack.rows[0], at.start), logprobs.detach())
         anchor = logprobs.new_tensor([value for row in pack.rows for value in self._rollouts[row].anchor][at])
+        each = [self._weights[row] for row in pack.rows for _ in self._rollouts[row].tokens]
+        advantages, copies = logprobs.new_tensor(each[at]).T
         if settings.objective == "distill":
             advantages = anchor - sampled
-        else:
-            each = [self._advantages[row] for row in pack.rows for _ in self._rollouts[row].tokens]
-            advantages = logprobs.new_tensor(each[at])
         ratios = (logprobs - sampled).exp()
         gains = ratios * advantages
         if settings.clip:
             gains = torch.min(gains, ratios.clamp(1 - settings.clip, 1 + settings.clip) * advantages)
         if not settings.kl:
-            return -gains
+            return -gains * copies
         # An estimate of the divergence that is never negative. With the ratio, its gradient is unbiased too.
         gap = anchor - logprobs
-        return settings.kl * ratios * (gap.exp() - gap - 1) - gains
+        return (settings.kl * ratios * (gap.exp() - gap - 1) - gains) * copies

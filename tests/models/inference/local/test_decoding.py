@@ -112,6 +112,30 @@ def test_a_sample_depends_on_neither_its_batch_nor_memory_nor_the_path(architect
     assert decode(plain, jobs(0.8, samples=2), 5, 13 * PAGE_BYTES, PlainDecoder) == expected
 
 
+def agreeing_jobs():
+    """So cold that they draw alike for a while. Some end early, the first of each prompt among them."""
+    return [
+        Job(prompt, Random(100 * row + sample), 0.04, 90 if sample % 3 else 5 + 20 * sample, end_ids={2})
+        for row, prompt in enumerate(prompts()[:4])
+        for sample in range(6)
+    ]
+
+
+@pytest.mark.parametrize("architecture", ["llama", "mistral", "phi3", *RECURRENT])
+def test_samples_are_computed_once_while_they_agree_and_no_draw_changes(architecture):
+    model = shared_model(architecture)
+    passes = watch_passes(model)
+    drawn = decode(model, batch := agreeing_jobs(), batch_size=24)
+    computed = sum(shape.numel() for shape in passes)
+    assert_drawn_as_if_alone(tiny_model(architecture), drawn, agreeing_jobs())
+    prefixes = {(job.prompt, *job.tokens[:end]) for job in batch for end in range(1, len(job.tokens))}
+    assert len({(job.prompt, *job.tokens[:65]) for job in batch if len(job.tokens) > 5}) > 5
+    assert len(prefixes) < 0.8 * sum(map(len, drawn))
+    # LongRoPE reads a text again as it passes the short length.
+    assert architecture == "phi3" or computed <= len(prefixes) + sum(map(len, prompts()[:4])) + 4
+    assert decode(model, agreeing_jobs(), batch_size=24, cache_bytes=13 * PAGE_BYTES) == drawn
+
+
 def long_jobs(lengths):
     """All may take 16,384 tokens, and end at these lengths."""
     return [

@@ -2,6 +2,9 @@
 
 A sample takes pages as it grows. When they run out, the shortest sample gives its own back, and is later read again
 as a prompt. It keeps its tokens and its random stream, so it ends as it would have.
+
+A prompt's samples are twins for as long as they draw the same tokens. Only the first is computed. The others keep
+pages of their own in reserve, so that there is always room for them to part.
 """
 
 from collections import deque
@@ -47,6 +50,8 @@ class _Sample:
     pages: list[int]
     row: tuple[Any, int]
     """The states of its recurrent layers, if the model has any, and its row in them."""
+    twins: list[Job]
+    """The jobs that have its text, itself among them. Only the first one's pages and row are filled."""
 
 
 class Decoder:
@@ -130,7 +135,12 @@ class Decoder:
 
     def _set_aside(self, job: Job) -> None:
         if job in self._running:
-            self._pool.release(self._running.pop(job).pages)
+            sample = self._running.pop(job)
+            if sample.twins[0] is job and sample.twins[1:]:
+                heir = sample.twins[1]
+                sample, self._running[heir] = self._running[heir], sample
+            sample.twins.remove(job)
+            self._pool.release(sample.pages)
             self._batch = None
         else:
             self._prompts[job.ids].waiting.remove(job)
@@ -183,7 +193,7 @@ class Decoder:
         if reading:
             self._forget_idle_prompts()
         for long in (False, True):
-            jobs = [job for job, sample in self._running.items() if (len(sample.origin) > self._short) == long]
+            jobs = [j for j, s in self._running.items() if s.twins[0] is j and (len(s.origin) > self._short) == long]
             spans = {prompt: span for prompt, span in reading.items() if (len(prompt.ids) > self._short) == long}
             with as_long_text(self._model.config) if long and spans else nullcontext():
                 self._forward(jobs, spans)
@@ -192,8 +202,21 @@ class Decoder:
                 jobs, prompt.waiting = prompt.waiting, []
                 for job in jobs:
                     pages = self._pool.fork(prompt.pages, job.length, job.length + 1)
-                    self._running[job] = _Sample(prompt.ids, pages, (prompt.states, 0))
+                    self._running[job] = _Sample(prompt.ids, pages, (prompt.states, 0), jobs)
                 advance(jobs, prompt.logits.expand(len(jobs), -1))
+                self._part(jobs)
+
+    def _part(self, twins: list[Job]) -> None:
+        """Sort twins by the token that each has just drawn. The first of each new set goes on from their pages."""
+        source, by_token = self._running[twins[0]], dict[int, list[Job]]()
+        for job in twins:
+            if not job.finish_reason:
+                sample = self._running[job]
+                sample.twins = by_token.setdefault(job.tokens[-1], [])
+                if not sample.twins and sample is not source:
+                    self._pool.release(sample.pages)
+                    sample.pages, sample.row = self._pool.fork(source.pages, job.length - 1, job.length), source.row
+                sample.twins.append(job)
 
     def _forward(self, jobs: list[Job], reading: dict[_Prompt, Span]) -> None:
         if not (jobs or reading):
@@ -205,8 +228,13 @@ class Decoder:
             logits = torch.cat(parts + [read([], [span], prompt.states) for prompt, span in reading.items()])
         else:
             logits = (self._replayer or read)(samples, list(reading.values()))
-        if jobs:
-            advance(jobs, logits[: len(jobs)])
+        sets = [self._running[job].twins for job in jobs]
+        if rows := [row for row, twins in enumerate(sets) for _ in twins]:
+            drawing = [job for twins in sets for job in twins]
+            advance(drawing, logits[: len(jobs)] if len(rows) == len(jobs) else logits[rows])
+        for twins in sets:
+            if len(twins) > 1:
+                self._part(twins)
         for row, (prompt, span) in enumerate(reading.items(), len(jobs)):
             prompt.read += len(span.tokens)
             if prompt.read == len(prompt.ids):
