@@ -12,8 +12,8 @@ rl:
   objective: grpo
   steps: 64
   batch_size: 16 # Problems in a step.
-  samples: 8 # Of each problem.
-  max_tokens: 128
+  samples: 16 # Of each problem. Those that agree are computed once.
+  max_tokens: 64
   learning_rate: 3e-4
 
 evaluate:

@@ -1,6 +1,7 @@
 import json
 import re
 from contextlib import chdir
+from dataclasses import replace
 
 import pytest
 
@@ -52,6 +53,12 @@ def test_settings_that_trained_on_other_tasks_are_compared_on_the_problems_that_
     ((_, fewer, apart),) = standings(results).values()
     assert re.fullmatch(r"\+50.0 \(.*\) on 20 shared problems", fewer["difference from the first"])
     assert apart["difference from the first"] == "other problems"
+
+
+def test_a_run_is_scored_on_its_trained_levels_or_failing_those_on_its_tasks_others(outcome):
+    assert list(Result.of(outcome, "a", "a", "a").marks.values()) == [True, True, False]
+    harder = [replace(problem, level=2) for problem in outcome.problems]
+    assert len(Result.of(replace(outcome, problems=harder), "a", "a", "a").marks) == 5
 
 
 def test_seeds_change_the_inputs_of_training_and_of_no_other_stage(workspace):

@@ -21,7 +21,7 @@ from stepsmith.hashing import digest
 from stepsmith.params import RUNTIME_SECTIONS, Params, load_params
 from stepsmith.params.series import SweepSettings
 from stepsmith.pipeline.report import publish_finished, read_outcome
-from stepsmith.reporting.outcome import Outcome, Rows
+from stepsmith.reporting.outcome import Outcome, Rows, scopes
 from stepsmith.settings import checked
 from stepsmith.tracking.addresses import directions
 from stepsmith.tracking.entries import headline
@@ -62,7 +62,9 @@ class Result:
     def of(cls, outcome: Outcome, setting: str, label: str, folder: str) -> Self:
         base = outcome.references[0]
         seed = outcome.params["train"]["seed"] if outcome.student else None
-        marks = (_marks(headline(outcome, model)) for model in (base, outcome.student or base))
+        others = [at for group in scopes(outcome)["untrained_levels"].values() for at in group]
+        models = base, outcome.student or base
+        marks = (_marks(headline(outcome, model) or [model.scores[at] for at in others]) for model in models)
         return cls(setting, label, folder, seed, outcome.params["evaluate"]["split"], outcome.kept.num_rows, *marks)
 
 
