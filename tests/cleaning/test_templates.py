@@ -32,7 +32,7 @@ def assert_later_stages_agree(found):
         to_table(Trace, traces), train, held_out, CleaningSettings(), templated=found.templated, **options
     )
     assert kept.num_rows == len(train)
-    gates = leakage_gates(Rows.of(kept, train), held_out, found.examples, {}, found.templated)
+    gates = leakage_gates(Rows.of(kept, train), held_out, found.examples, {}, found.templated, found.practised)
     assert not [gate.name for gate in gates if gate.enforced and any(gate.values)]
 
 

@@ -245,7 +245,7 @@ def test_training_ends_while_a_server_still_hangs(tmp_path, hanging_server, monk
     monkeypatch.setattr(live, "_PATIENCE_SECONDS", 0.1)
     threads = []
     monkeypatch.setattr(live, "Thread", lambda *, make=live.Thread, **how: threads.append(make(**how)) or threads[0])
-    job = SimpleNamespace(key=lambda: "key", steps=lambda: [1], student=SimpleNamespace(model="tiny"))
+    job = SimpleNamespace(key=lambda: "key", steps=lambda: [1], student=SimpleNamespace(model="tiny"), practice=None)
     with live.live_view(job, tmp_path / "mlruns", SETTINGS) as watch:
         watch([{"step": 1, "loss": 1.0, "tokens_per_second": 1.0}])
     assert threads[0].is_alive()

@@ -14,7 +14,7 @@ from stepsmith.models.settings import PromptedModel
 from stepsmith.models.sources import pin, record_origin
 from stepsmith.tables import write_table
 from stepsmith.training.continuing import require_continuable, starting_weights
-from stepsmith.training.lineage import TRAINING_FILE, lineage_of, read_lineage, record_training
+from stepsmith.training.lineage import TRAINING_FILE, levels_by_task, lineage_of, read_lineage, record_training
 from stepsmith.training.settings import TrainSettings
 from stepsmith.training.student import add_adapter
 from stepsmith.workspace import Workspace
@@ -43,7 +43,7 @@ def student(name, base, levels=(("a", 1),), start_from=None, **options):
     config = LoraConfig(r=4, lora_alpha=8, target_modules=LORA["targets"], init_lora_weights=False, **options)
     get_peft_model(load_model(base, torch.float32), config).save_pretrained(folder)
     record_origin(base, folder, 512)
-    record_training(folder, base, given, kept(*levels), lineage_of(base, given))
+    record_training(folder, base, given, levels_by_task(kept(*levels)), lineage_of(base, given))
     return folder
 
 
