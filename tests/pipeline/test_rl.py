@@ -13,6 +13,7 @@ import pytest
 
 from stepsmith.errors import UserError
 from stepsmith.experiments.scoring import trained_levels
+from stepsmith.pipeline.inputs import ReferenceInputs, StudentInputs
 from stepsmith.records import Problem
 from stepsmith.tables import read_json, read_records, write_records
 from stepsmith.tracking.settings import TrackingSettings
@@ -59,6 +60,14 @@ def test_a_mistake_is_named_before_any_work(folder, rl, message):
     edit_params(folder, rl=rl)
     with pytest.raises(UserError, match=message):
         run_stages("resolve")
+
+
+@pytest.mark.parametrize(("given", "expected"), [(None, 900), (4, 4)])
+def test_evaluation_has_the_room_that_samples_had_unless_it_was_given_a_limit(folder, given, expected):
+    edit_params(folder, rl={"max_tokens": 900}, evaluate={"max_tokens": given})
+    run_stages("resolve")
+    models = StudentInputs.read(Workspace()).models | ReferenceInputs.read(Workspace()).models
+    assert {name: model.max_tokens for name, model in models.items()} == {"student": expected, "base": expected}
 
 
 def test_the_plan_counts_its_samples(folder, cli):

@@ -215,9 +215,10 @@ def bucket(monkeypatch):
     url = f"http://127.0.0.1:{storage.get_host_and_port()[1]}"
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     s3 = boto3.client("s3", "us-east-1", endpoint_url=url, aws_access_key_id="dummy", aws_secret_access_key="dummy")
-    s3.create_bucket(Bucket="team")
+    # All of a process's moto servers share their buckets.
+    s3.create_bucket(Bucket="artifacts")
     keys = {"MLFLOW_S3_ENDPOINT_URL": url, "AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy"}
-    yield keys, lambda: [found["Key"] for found in s3.list_objects_v2(Bucket="team")["Contents"]]
+    yield keys, lambda: [found["Key"] for found in s3.list_objects_v2(Bucket="artifacts")["Contents"]]
     storage.stop()
 
 
@@ -227,7 +228,7 @@ def server(finished_run, bucket, tmp_path, monkeypatch):
     store = shutil.copy(finished_run / "mlruns/mlflow.db", tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = ["--backend-store-uri", f"sqlite:///{store}", "--artifacts-destination", "s3://team/mlflow"]
+    options = ["--backend-store-uri", f"sqlite:///{store}", "--artifacts-destination", "s3://artifacts/mlflow"]
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--port", str(port), *options]
     environ = os.environ | bucket[0] | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     with subprocess.Popen(command, cwd=tmp_path, env=environ, start_new_session=True) as process:
@@ -275,7 +276,7 @@ def test_a_team_browses_the_runs_and_keeps_its_champion_when_they_are_collected(
     store = open_store()
     assert len(store.client.search_model_versions()) == 1
     purge(store, [found.info.run_id for found in runs_of(store)], tmp_path / "mlflow.db")
-    assert all("/models/m-" in key for key in bucket[1]())
+    assert [key for key in bucket[1]() if "/models/m-" not in key] == []
 
     (tmp_path / "colleague").mkdir()
     monkeypatch.chdir(tmp_path / "colleague")

@@ -123,7 +123,13 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
     # An endpoint's paid responses stay good whatever the student is taught.
     follows = [name for name, m in scored.items() if not (m.endpoint or "max_tokens" in m.model_fields_set)]
     references = {n: m if n == "base" and train.enabled else m.with_own_needs() for n, m in scored.items()}
-    trained = references["base"].model_copy(update={"model": workspace.student.as_posix(), "revision": None})
+    # The student learns to use all of the room that its own samples have.
+    if rl and rl.max_tokens:
+        for name in follows:
+            room = max(references[name].max_tokens, rl.max_tokens)
+            references[name] = references[name].model_copy(update={"max_tokens": room})
+    base = references["base"]
+    trained = base.model_copy(update={"model": workspace.student.as_posix(), "revision": None})
     if not evaluate.base:
         del references["base"]
     effective = params.model_dump(mode="json", exclude={*RUNTIME_SECTIONS, "sweep", "improve", "schedules"})
@@ -180,7 +186,7 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
             inputs.ReferenceInputs,
             [*graders.values(), *_model_code(references.values())],
             models=references,
-            with_examples=evaluate.base_with_examples(scored["base"]) if train.enabled else None,
+            with_examples=evaluate.base_with_examples(base) if train.enabled else None,
             follows=follows,
             **scoring,
         ),

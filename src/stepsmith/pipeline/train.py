@@ -88,7 +88,7 @@ def run(workspace: Workspace) -> None:
             lineage(model.model, model.revision)  # Downloads here, where its progress shows.
 
     def record(folder: Path, practised: Iterable[Level] = ()) -> None:
-        record_origin(student, folder, fit.max_tokens)
+        record_origin(student, folder, max(fit.max_tokens, whole.practice.max_tokens if whole.practice else 0))
         record_training(folder, student, settings, levels_by_task(kept, practised), earlier)
         renderer.tokenizer.save_pretrained(folder)
 

@@ -26,7 +26,8 @@ class RlSettings(Section):
     temperature: PositiveFloat = 1.0
     """Of the samples, and so of the likelihoods that are trained."""
     max_tokens: PositiveInt | None = None
-    """The longest sample. By default, room for the longest kept trace, and at least 512."""
+    """The longest sample. By default, room for the longest kept trace, and at least 512. Evaluation allows as
+    much, unless it has a limit of its own."""
     learning_rate: PositiveFloat = 3e-4
     """AdamW's rate, which stays constant."""
     updates: PositiveInt = 1
