@@ -1,5 +1,5 @@
 # Learning from rewards, with no teacher: the untrained student samples, and is moved towards its right answers.
-# For a curriculum, list more levels, as `train: {1: 1024, 2: 2048, 3: 2048}`, and give it more steps.
+# For a curriculum, list more levels, as `train: {1: 256, 2: 1024, 3: 1024}`. docs/results.md says how far that gets.
 seed: 0
 
 tasks:
