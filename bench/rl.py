@@ -7,7 +7,9 @@ tokens. A step's time is from its first sample to its update. STEPSMITH_BENCH_PR
 import os
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, suppress
+from multiprocessing import get_context
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -43,7 +45,7 @@ PASSES = [{"activation_checkpointing": True}, *([{"bf16": False}] if torch.bfloa
 GENERATION = [{}, {"cache_implementation": "static"}, {"use_transformers_continuous_batching": True}]
 
 
-def ours(objective: str, seed: int) -> tuple[float, float, list[Group]]:
+def _ours(objective: str, seed: int) -> tuple[float, float, list[Group]]:
     """Seconds for a step, the same if every group is trained on, and its samples."""
     from stepsmith.training.reinforcing import RlLesson
 
@@ -51,7 +53,7 @@ def ours(objective: str, seed: int) -> tuple[float, float, list[Group]]:
     problems = list(generate(get_task("probe-bind"), PROBLEMS, seed=seed, split="train"))
     work = practice(settings, problems, [], {}, STUDENT, load_renderer(STUDENT), max_tokens=TOKENS, row_limit=8192)
     job = TrainingJob(STUDENT, TrainSettings(), seed, row_table([], []), row_table([], []), practice=work)
-    with closing(RlLesson(job, work, CPU)) as lesson:
+    with lone_worker("cpu"), closing(RlLesson(job, work, CPU)) as lesson:
         sampling, groups = timed(lesson.groups, work.problems, 1)
         learning, _ = timed(lesson.learn, groups)
         if objective == "distill":
@@ -59,6 +61,12 @@ def ours(objective: str, seed: int) -> tuple[float, float, list[Group]]:
         for group in groups:
             group[0].reward = -1
         return sampling + learning, sampling + timed(lesson.learn, groups)[0], groups
+
+
+def ours(objective: str, seed: int) -> tuple[float, float, list[Group]]:
+    """In a process of its own: TRL would take our process group for its own, and slow itself with DDP."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_ours, objective, seed).result()
 
 
 class _Sampled(Exception):
@@ -120,24 +128,23 @@ def fastest(what: str, choices: Sequence[Options], seconds: Callable[[Options], 
 def run() -> dict[str, float]:
     os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"
     totals = {case: [0.0, 0.0] for case in ("grpo", "grpo, no group skipped", "distill")}
-    with lone_worker("cpu"):
-        best: Options = {}
-        for seed in range(ROUNDS):
-            seconds, unskipped, groups = ours("grpo", seed)
-            if not best:
+    best: Options = {}
+    for seed in range(ROUNDS):
+        seconds, unskipped, groups = ours("grpo", seed)
+        if not best:
 
-                def learning(options: Options, given: list[Group] = groups[:1]) -> float:
-                    return theirs("grpo", 0, options, given)
+            def learning(options: Options, given: list[Group] = groups[:1]) -> float:
+                return theirs("grpo", 0, options, given)
 
-                best = fastest("learning from one group", MICRO_BATCHES, learning)
-                best = fastest("learning from one group", [best, *(best | option for option in PASSES)], learning)
-                choices = [best | option for option in GENERATION]
-                best = fastest("sampling", choices, lambda options: theirs("grpo", 0, options, learn=False))
-            peer = theirs("grpo", seed, best)
-            # Only GRPOTrainer has continuous batching.
-            shared = {key: value for key, value in best.items() if hasattr(DistillationConfig, key)}
-            pairs = [(seconds, peer), (unskipped, peer), (ours("distill", seed)[0], theirs("distill", seed, shared))]
-            for case, pair in zip(totals, pairs, strict=True):
-                print(f"{case}, {PROBLEMS} problems: Stepsmith {pair[0]:.1f} s, TRL {pair[1]:.1f} s", flush=True)
-                totals[case] = [total + part for total, part in zip(totals[case], pair, strict=True)]
+            best = fastest("learning from one group", MICRO_BATCHES, learning)
+            best = fastest("learning from one group", [best, *(best | option for option in PASSES)], learning)
+            choices = [best | option for option in GENERATION]
+            best = fastest("sampling", choices, lambda options: theirs("grpo", 0, options, learn=False))
+        peer = theirs("grpo", seed, best)
+        # Only GRPOTrainer has continuous batching.
+        shared = {key: value for key, value in best.items() if hasattr(DistillationConfig, key)}
+        pairs = [(seconds, peer), (unskipped, peer), (ours("distill", seed)[0], theirs("distill", seed, shared))]
+        for case, pair in zip(totals, pairs, strict=True):
+            print(f"{case}, {PROBLEMS} problems: Stepsmith {pair[0]:.1f} s, TRL {pair[1]:.1f} s", flush=True)
+            totals[case] = [total + part for total, part in zip(totals[case], pair, strict=True)]
     return {case: peer / own for case, (own, peer) in totals.items()}
