@@ -1,4 +1,5 @@
-# Three ways to spend the same time after traces of level 2, scored on level 1, which those traces do not cover.
+# Three ways to go on after traces of level 2, scored on level 1, which those traces do not cover. For equal times,
+# adjust each case's size to your machine.
 # These params train the teacher that `distill` needs. Then the sweep runs:
 #   dvc repro train && cp -r models/student teacher && stepsmith sweep
 tasks:
