@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from random import Random
+from typing import NamedTuple
 
 from stepsmith.records import Kind, closing_line
 
@@ -25,10 +26,41 @@ class Draw:
     """What the reader sees, without wording or choice of symbols. Its hash is the fingerprint."""
 
 
+class Step(NamedTuple):
+    """Part of a trace, of one line or several."""
+
+    kind: str
+    """What it does, in a word or two, as `add`. A student's mistakes are counted under it."""
+    text: str
+
+
+UNNAMED = "step"
+"""The kind of a line that was given none."""
+
+
 @dataclass(frozen=True, slots=True)
 class Solution:
     answer: str
     trace: str
+    kinds: tuple[str, ...] = ()
+    """One for each line of the trace, or none at all. `worked` fills it in."""
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """Every line of the trace, with its kind."""
+        lines = self.trace.split("\n")
+        return tuple(map(Step, self.kinds or [UNNAMED] * len(lines), lines, strict=True))
+
+
+@dataclass(frozen=True, slots=True)
+class Size:
+    """The one number by which a task's problems grow while its rules stay those of its first level."""
+
+    counts: str
+    """A plural, as `symbols` or `cells in a strip`."""
+    usual: range
+    """The sizes that the first level draws."""
+    allowed: range
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +83,21 @@ class Task:
     """Solves a question from its text alone, or raises Unsolvable."""
     levels: tuple[int, ...] = (1, 2, 3, 4, 5)
     variations: Variations | None = None
+    sized: Callable[[Random, int], Draw | None] | None = None
+    """A candidate of exactly the given size under the first level's rules, or None to draw again. Needs `size`."""
+    size: Size | None = None
 
 
-def worked(breakdown: str, steps: Iterable[str], solution: str, answer: str) -> Solution:
+def worked(breakdown: str, steps: Iterable[Step | str], solution: str, answer: str) -> Solution:
     """A solution in Breakdown, Steps, Solution form."""
-    lines = [f"Breakdown: {breakdown}", "Steps:", *steps, f"Solution: {solution}", closing_line(answer)]
-    return Solution(answer, "\n".join(lines))
+    parts = [
+        Step("breakdown", f"Breakdown: {breakdown}\nSteps:"),
+        *(Step(UNNAMED, step) if isinstance(step, str) else step for step in steps),
+        Step("solution", f"Solution: {solution}"),
+        Step("answer", closing_line(answer)),
+    ]
+    kinds = tuple(kind for kind, text in parts for _ in text.split("\n"))
+    return Solution(answer, "\n".join(text for _, text in parts), kinds)
 
 
 def only[Answer](answers: Iterable[Answer]) -> Answer:
