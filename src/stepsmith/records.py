@@ -53,6 +53,10 @@ class Problem:
     """Worked solutions that came with a benchmark or a user's file, with any reasoning in think tags."""
     history: tuple[Message, ...] = ()
     """What precedes the question: the row's own system message, and earlier turns."""
+    line_kinds: tuple[str, ...] = ()
+    """The kind of step on each line of `solution`, if the solver named them."""
+    size: int | None = None
+    """That at which it was asked for. Its rules are then those of the task's first level, which `level` names."""
 
     @property
     def verifiable(self) -> bool:

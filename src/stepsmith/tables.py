@@ -35,6 +35,8 @@ SCHEMAS: dict[type, pa.Schema] = {
             "solution": _TEXT,
             "references": pa.list_(_TEXT),
             "history": pa.list_(pa.struct({"role": _TEXT, "content": _TEXT})),
+            "line_kinds": pa.list_(_TEXT),
+            "size": _COUNT,
         }
     ),
     Trace: pa.schema(
@@ -140,6 +142,7 @@ def to_records[Record: (Problem, Trace, Response)](kind: type[Record], table: pa
         for row in rows:
             row["choices"] = tuple(Choice(**choice) for choice in row.get("choices") or ())
             row["references"] = tuple(row.get("references") or ())
+            row["line_kinds"] = tuple(row.get("line_kinds") or ())
             row["history"] = tuple(Message(**message) for message in row.get("history") or ())
     return [kind(**row) for row in rows]
 

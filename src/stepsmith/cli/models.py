@@ -68,6 +68,7 @@ def evaluate_command(
     """
     from stepsmith.evaluation.comparison import as_text, leaderboard, leaderboard_rows
     from stepsmith.evaluation.evaluate import load_evaluation_set
+    from stepsmith.evaluation.mistakes import count_mistakes, fault_rows, read_responses
     from stepsmith.experiments.standalone import score_model
 
     evaluation_set = load_evaluation_set(
@@ -75,6 +76,8 @@ def evaluate_command(
     )
     evaluation = score_model(model, options, evaluation_set, out, name, store=out)
     click.echo(as_text(leaderboard_rows(leaderboard([evaluation]))))
+    if faults := fault_rows(count_mistakes(read_responses(evaluation_set.problems, evaluation.responses))):
+        click.echo(f"\n{harmless(as_text(faults))}\n\nEach first wrong line is in {out / 'mistakes.parquet'}.")
 
 
 @click.command("compare")

@@ -12,6 +12,7 @@ import pyarrow as pa
 from stepsmith.answers.grading import Grader
 from stepsmith.errors import UserError
 from stepsmith.evaluation.choices import score_choices
+from stepsmith.evaluation.mistakes import read_responses, write_mistakes
 from stepsmith.evaluation.probes import score_probes, summarise_probes
 from stepsmith.evaluation.results import Evaluation, Score, blank_score, by_task, summarise
 from stepsmith.evaluation.settings import EvaluatedModel
@@ -164,4 +165,5 @@ def evaluate(
         }
     evaluation = Evaluation(name, settings, scores, responses, probes, as_text)
     evaluation.write(out)
+    write_mistakes(out, read_responses(evaluation_set.problems, responses))
     return evaluation

@@ -23,6 +23,7 @@ class _Draws(NamedTuple):
     seed: int
     level: int
     split: Split
+    size: int | None
     start: int
 
 
@@ -31,7 +32,10 @@ def _drawer(fetch: Fetch) -> Callable[[_Draws], Iterable[Candidate | None]]:
     def task(name: str, code: FileBundle | None) -> Task:
         return find_task(fetch(code) if code else name, name)
 
-    return lambda job: list(Stream(task(job.task, job.code), job.seed, job.level, job.split).batch(job.start, _DRAWS))
+    def draw(job: _Draws) -> list[Candidate | None]:
+        return list(Stream(task(job.task, job.code), job.seed, job.level, job.split, job.size).batch(job.start, _DRAWS))
+
+    return draw
 
 
 _GENERATION = Work("Generation", _drawer, ordered=True)
@@ -40,6 +44,7 @@ _GENERATION = Work("Generation", _drawer, ordered=True)
 def drawn_on(distributor: Distributor, code: Path | None, stream: Stream) -> Generator[Candidate | None]:
     """The stream's candidates, without end. `code` is the user's file that its task comes from."""
     bundle = wrap(code) if code else None
-    jobs = (_Draws(stream.task.name, bundle, stream.seed, stream.level, stream.split, n) for n in count(0, _DRAWS))
+    named = stream.task.name, bundle, stream.seed, stream.level, stream.split, stream.size
+    jobs = (_Draws(*named, start) for start in count(0, _DRAWS))
     for _, candidates in distributor.map(_GENERATION, jobs, lambda job: stream.batch(job.start, _DRAWS)):
         yield from candidates

@@ -18,7 +18,7 @@ from stepsmith.distributed.cores import parallel_map
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest, fraction_of, seed_of
 from stepsmith.records import SPLITS, Problem, Split
-from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable
+from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable, span
 
 # Draws in a row that may bring nothing new before a level counts as used up.
 _PATIENCE = 50_000
@@ -96,17 +96,21 @@ def generate(
     seed: int = 0,
     split: Split = "train",
     level: int = 1,
+    size: int | None = None,
     offset: int = 0,
     workers: int = 1,
     drawer: Drawer | None = None,
 ) -> Iterator[Problem]:
     """`count` problems with their solutions, after skipping the stream's first `offset`.
 
+    With a `size`, they all have that size, under the rules of the task's first level.
     Iterating raises UserError once it is clear that this level and split hold too few.
     A `drawer` takes the place of `workers`, unless a batch or two would do.
     """
     if level not in task.levels:
         raise UserError(f"{task.name} has no level {level}; it has {', '.join(map(str, task.levels))}")
+    if size is not None:
+        _check_size(task, level, size)
     if split not in SPLITS:
         raise UserError(f"unknown split '{split}'; choose from {', '.join(SPLITS)}")
     for name, value, least in (("count", count, 0), ("offset", offset, 0), ("workers", workers, 1)):
@@ -118,7 +122,16 @@ def generate(
         return iter(())
     if not drawer or offset + count <= _BATCH_DRAWS:
         drawer = partial(_in_parallel, workers=workers) if workers > 1 else None
-    return islice(_distinct(Stream(task, seed, level, split), offset + count, drawer), offset, None)
+    return islice(_distinct(Stream(task, seed, level, split, size), offset + count, drawer), offset, None)
+
+
+def _check_size(task: Task, level: int, size: int) -> None:
+    if not (task.sized and task.size):
+        raise UserError(f"{task.name} cannot be drawn at a chosen size: that takes a task with `sized` and `size`")
+    if level != task.levels[0]:
+        raise UserError(f"{task.name}: a size keeps the rules of level {task.levels[0]}, so give no other level")
+    if size not in task.size.allowed:
+        raise UserError(f"{task.name} has no size {size}; it has {span(task.size.allowed)} {task.size.counts}")
 
 
 class Candidate(NamedTuple):
@@ -134,15 +147,21 @@ class Stream:
     seed: int
     level: int
     split: Split
+    size: int | None = None
 
     def __str__(self) -> str:
-        return f"{self.task.name}, level {self.level}"
+        return f"{self.task.name}, " + (f"level {self.level}" if self.size is None else f"size {self.size}")
+
+    @property
+    def part(self) -> int | str:
+        """Tells it from the task's other streams, in seeds and ids."""
+        return self.level if self.size is None else f"size{self.size}"
 
     def candidate(self, index: int, seen: Repeats) -> Candidate | None:
         """Draw number `index`, if it belongs to this split."""
-        rng = Random(seed_of(self.seed, self.task.name, self.level, self.split, index))
+        rng = Random(seed_of(self.seed, self.task.name, self.part, self.split, index))
         try:
-            draw = self.task.draw(rng, self.level)
+            draw = self._draw(rng)
             if draw is None:
                 return None
             self._check("draw", draw, Draw)
@@ -169,6 +188,12 @@ class Stream:
         """Draws from number `start` on, made without knowing which problems came before."""
         unknown = Repeats()
         return (self.candidate(index, unknown) for index in range(start, start + draws))
+
+    def _draw(self, rng: Random) -> Draw | None:
+        if self.size is None:
+            return self.task.draw(rng, self.level)
+        assert self.task.sized
+        return self.task.sized(rng, self.size)
 
     def _check(self, function: str, result: object, expected: type[Draw | Solution]) -> None:
         if not isinstance(result, expected):
@@ -203,7 +228,8 @@ def _distinct(stream: Stream, wanted: int, drawer: Drawer | None) -> Iterator[Pr
                     raise UserError(f"{stream}: {index:,} draws gave no solvable {stream.split} problem")
                 raise UserError(
                     f"{stream} holds about {len(repeats) + repeats.unseen():,} distinct {stream.split} "
-                    f"problems, too few for the {wanted:,} asked for; ask for fewer, or for a higher level"
+                    f"problems, too few for the {wanted:,} asked for; ask for fewer, or for a "
+                    + ("higher level" if stream.size is None else "larger size")
                 )
 
 
@@ -213,7 +239,7 @@ def _verified(stream: Stream, fingerprint: str, draw: Draw, solution: Solution) 
             f"{stream}: `draw` answers {draw.answer!r} but `solve` answers {solution.answer!r} to:\n{draw.question}"
         )
     return Problem(
-        id=f"{stream.task.name}-{stream.level}-{stream.split}-{fingerprint[:16]}",
+        id=f"{stream.task.name}-{stream.part}-{stream.split}-{fingerprint[:16]}",
         task=stream.task.name,
         split=stream.split,
         level=stream.level,
@@ -222,6 +248,8 @@ def _verified(stream: Stream, fingerprint: str, draw: Draw, solution: Solution) 
         kind=stream.task.kind,
         fingerprint=fingerprint,
         solution=solution.trace,
+        line_kinds=solution.kinds,
+        size=stream.size,
     )
 
 

@@ -1,6 +1,6 @@
 """What a generated task is: a simulation that draws questions, and a solver that reads only their text."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
@@ -36,6 +36,8 @@ class Step(NamedTuple):
 
 UNNAMED = "step"
 """The kind of a line that was given none."""
+ENDING = ("solution", "answer")
+"""The kinds of the lines that follow the steps."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,10 @@ class Solution:
     trace: str
     kinds: tuple[str, ...] = ()
     """One for each line of the trace, or none at all. `worked` fills it in."""
+
+    def __post_init__(self) -> None:
+        if self.kinds and len(self.kinds) != (lines := self.trace.count("\n") + 1):
+            raise ValueError(f"a trace of {lines} lines has {len(self.kinds)} kinds")
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -98,6 +104,12 @@ def worked(breakdown: str, steps: Iterable[Step | str], solution: str, answer: s
     ]
     kinds = tuple(kind for kind, text in parts for _ in text.split("\n"))
     return Solution(answer, "\n".join(text for _, text in parts), kinds)
+
+
+def span(sizes: Sequence[int]) -> str:
+    """Rising sizes in a few words, as `2 to 6` or `3, 5, 7`."""
+    unbroken = len(sizes) > 2 and sizes[-1] - sizes[0] == len(sizes) - 1
+    return f"{sizes[0]} to {sizes[-1]}" if unbroken else ", ".join(map(str, sizes))
 
 
 def only[Answer](answers: Iterable[Answer]) -> Answer:
