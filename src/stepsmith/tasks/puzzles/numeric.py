@@ -9,7 +9,8 @@ from operator import add, mul, sub
 from random import Random
 from typing import NamedTuple
 
-from stepsmith.tasks.task import Draw, Solution, Task, Variations, only, worked
+from stepsmith.tasks.puzzles.columns import workings
+from stepsmith.tasks.task import Draw, Size, Solution, Step, Task, Variations, only, worked
 
 Meaning = tuple[str, ...]
 
@@ -43,9 +44,11 @@ _WORDINGS: dict[Meaning, str] = {
 }
 
 _APPLY = {"+": add, "-": sub, "*": mul}
-_LABELS = {"place": "place in the word", "word": "place of the word", "letter": "place in the alphabet"}
+_JOININGS = {"sum": "total them", "digits": "join them"}
 # A shorter word with a letter missing is often another word too.
 _SHORTEST_WORD = 5
+# Every text has this many long words.
+_MOST_MARKS = 10
 _SENTENCE_END = re.compile(r"(?<=\.) ")
 _SUMMARIES = {
     1: "Letters of the instructions are hidden; sum or join one number for each",
@@ -135,11 +138,14 @@ def _long_words(words: Sequence[str]) -> list[int]:
 
 
 def draw(dimensions: int, rng: Random, level: int) -> Draw | None:
+    return _draw(dimensions, level, rng, _marks_at(dimensions, level))
+
+
+def _draw(dimensions: int, level: int, rng: Random, count: int) -> Draw | None:
     rule = rng.choice(_rules(dimensions, level))
     words = " ".join([rng.choice(wordings(meaning)) for meaning in rule.meanings()]).split()
-    eligible, count = _long_words(words), _marks_at(dimensions, level)
     symbol, values = rng.choice(SYMBOLS), []
-    for n in sorted(rng.sample(eligible, count)):
+    for n in sorted(rng.sample(_long_words(words), count)):
         place = rng.randrange(len(words[n].rstrip(".,")))
         values.append(_mark(words, n, place).values(rule))
         words[n] = words[n][:place] + symbol + words[n][place + 1 :]
@@ -175,39 +181,63 @@ def _read(question: str) -> Iterator[_Reading]:
             yield _Reading(rule, words, [_mark(words, *spot) for spot in spots])
 
 
-def _term(number: int) -> str:
-    return f"({number})" if number < 0 else str(number)
+def _quote_rule(rule: Rule, sentences: Sequence[str]) -> Iterator[Step]:
+    """Each instruction as the question words it, then in the words that the trace goes on to use."""
+    for sentence, meaning in list(zip(sentences, rule.meanings(), strict=True))[2:]:
+        gist = f"{OPERATORS.get(meaning[0], meaning[0])} {meaning[1]}" if meaning[1:] else _JOININGS[meaning[0]]
+        yield Step("read the rule", f"{sentence} So {gist}.")
 
 
-def _workings(rule: Rule, values: list[int]) -> Iterator[str]:
-    result = values[0]
-    for operator, value in zip(rule.operators, values[1:], strict=True):
-        before, result = result, _APPLY[operator](result, value)
-        yield f"{_term(before)} {operator} {value} = {result}"
+def _copy_words(words: Sequence[str], start: int, stop: int, numbered: bool) -> Iterator[Step]:
+    """The words from `start` to `stop`, a sentence to a line. It takes up from the word before them."""
+    shown = [f"w{n} {word}" if numbered else word for n, word in enumerate(words, 1)]
+    text = " ".join(shown[start:stop])
+    for number, line in enumerate(_SENTENCE_END.split(text) if text else ()):
+        lead = "" if number else f"After {shown[start - 1]} " if start else "Text: "
+        yield Step("number the words" if numbered else "copy the words", lead + line)
+
+
+def _measure(rule: Rule, mark: _Mark, damaged: str, word: str) -> Iterator[Step]:
+    """Finds one symbol's quantities, and combines them."""
+    symbol = damaged[mark.place - 1]
+    if rule.quantities != ("word",):
+        spelled = " ".join([f"{letter}{n}" for n, letter in enumerate(damaged[: mark.place].lower(), 1)])
+        yield Step("spell a word", f"It is {word.rstrip('.,').lower()}: {spelled}")
+    if "letter" in rule.quantities:
+        yield Step("find the letter", f"So {symbol} is {word[mark.place - 1].lower()}, letter {mark.letter}")
+    result, *values = mark.values(rule)
+    verbs = ["Take", *(OPERATORS[operator] for operator in rule.operators)]
+    clauses = zip(verbs, rule.quantities, [result, *values], strict=True)
+    yield Step("gather the numbers", ", ".join([f"{verb} {quantity} {value}" for verb, quantity, value in clauses]))
+    for operator, value in zip(rule.operators, values, strict=True):
+        yield from workings(result, operator, value)
+        result = _APPLY[operator](result, value)
+
+
+def _walk(reading: _Reading, damaged: Sequence[str]) -> Iterator[Step]:
+    """Goes through the text once, with a running total, so that no line depends on how many symbols there are."""
+    rule, results = reading.rule, reading.results()
+    numbered, done = "word" in rule.quantities, 0
+    for n, mark in enumerate(reading.marks):
+        yield from _copy_words(damaged, done, mark.word, numbered)
+        done = mark.word
+        yield from _measure(rule, mark, damaged[done - 1], reading.words[done - 1])
+        if rule.joining == "digits":
+            yield Step("keep the total", f"Joined: {' '.join(map(str, results[: n + 1]))}")
+            continue
+        if n:
+            yield from workings(sum(results[:n]), "+", results[n])
+        yield Step("keep the total", f"Total {sum(results[: n + 1])}")
+    yield from _copy_words(damaged, done, len(damaged), numbered)
 
 
 def solve(question: str) -> Solution:
     found = list(_read(question))
     answer = only(reading.rule.answer(reading.results()) for reading in found)
-    (rule, words, marks), results, damaged = found[0], found[0].results(), question.split()
-    steps = []
-    for mark in marks:
-        word = words[mark.word - 1].rstrip(".,")
-        facts = {
-            "place": f"the symbol is at place {mark.place}",
-            "word": f"it is word {mark.word}",
-            "letter": f"it hides {word[mark.place - 1].lower()}, letter {mark.letter}",
-        }
-        clauses = [*(facts[quantity] for quantity in rule.quantities), *_workings(rule, mark.values(rule))]
-        steps.append(f"{damaged[mark.word - 1].rstrip('.,')} is {word}: {'; '.join(clauses)}.")
-    plan = ", then ".join(
-        f"{OPERATORS.get(verb, verb)} the {_LABELS[quantity]}" for verb, quantity in rule.meanings()[2:-1]
-    )
-    if rule.joining == "sum":
-        ending, conclusion = "Sum the results.", f"{' + '.join(map(_term, results))} = {answer}"
-    else:
-        ending, conclusion = "Join the results.", f"Joining {', '.join(map(str, results))} gives {answer}."
-    return worked(f"For each of the {len(marks)} symbols, {plan}. {ending}", steps, conclusion, answer)
+    reading = found[0]
+    steps = [*_quote_rule(reading.rule, _SENTENCE_END.split(question.strip())), *_walk(reading, question.split())]
+    total = next(step.text for step in reversed(steps) if step.kind == "keep the total")
+    return worked("Read the rule, then stop at each symbol in the text.", steps, total, answer)
 
 
 def _variations(dimensions: int) -> Variations:
@@ -229,6 +259,15 @@ def _fewest_long_words(meaning: tuple[str, ...]) -> int:
 
 
 TASKS = tuple(
-    Task(f"numeric-{n}d", summary, "number", partial(draw, n), solve, variations=_variations(n))
+    Task(
+        f"numeric-{n}d",
+        summary,
+        "number",
+        partial(draw, n),
+        solve,
+        variations=_variations(n),
+        sized=partial(_draw, n, 1),
+        size=Size("hidden letters", range(_marks_at(n, 1), _marks_at(n, 1) + 1), range(2, _MOST_MARKS + 1)),
+    )
     for n, summary in _SUMMARIES.items()
 )
