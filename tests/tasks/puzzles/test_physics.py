@@ -100,7 +100,5 @@ def test_levels_show_what_they_promise(dimensions):
 
     assert not any("bounces" in text or "wraps" in text or "collide" in text for text in solutions(1))
     assert any("bounces" in text for text in solutions(2)) and any("wraps" in text for text in solutions(2))
-    assert (
-        sum("pull of 0 " in text or "pull of (0, 0) " in text or "(0, 0, 0) and" in text for text in solutions(3)) < 4
-    )
+    assert sum("The pull makes" in text for text in solutions(3)) > 36
     assert sum("collide" in text for text in solutions(4) + solutions(5)) > 70

@@ -97,19 +97,19 @@ def test_a_drum_that_closes_in_two_ways_is_rejected():
 @pytest.mark.parametrize(
     ("name", "before", "after", "words"),
     [
-        ("sequence-2d", "A B .\n. . .\n. . .", lambda f: np.rot90(f, -1), "turn a quarter clockwise"),
-        ("sequence-2d", "A B .\n. . .\n. . .", lambda f: np.roll(f, (1, -1), (0, 1)), "shift 1 down and 1 left"),
-        ("sequence-2d", "A B .\n. . .\n. . .", np.transpose, "diagonal from the top left"),
-        ("sequence-3d", "A B\n. .\n. .\n. .", lambda f: np.rot90(f, -1, (1, 2)), "the top to the right"),
-        ("sequence-3d", "A B\n. .\n. .\n. .", lambda f: f[:, :, ::-1].transpose(2, 1, 0), "the front to the left"),
-        ("sequence-3d", "A B\n. .\n. .\n. .", lambda f: f[:, ::-1].transpose(1, 0, 2), "the top to the back"),
+        ("sequence-2d", "A B .\n. . .\n. . .", lambda f: np.rot90(f, -1), "turn clockwise"),
+        ("sequence-2d", "A B .\n. . .\n. . .", lambda f: np.roll(f, (1, -1), (0, 1)), "shift r+1 c-1"),
+        ("sequence-2d", "A B .\n. . .\n. . .", np.transpose, "mirror in the falling diagonal"),
+        ("sequence-3d", "A B\n. .\n. .\n. .", lambda f: np.rot90(f, -1, (1, 2)), "turn top to right"),
+        ("sequence-3d", "A B\n. .\n. .\n. .", lambda f: f[:, :, ::-1].transpose(2, 1, 0), "turn front to left"),
+        ("sequence-3d", "A B\n. .\n. .\n. .", lambda f: f[:, ::-1].transpose(1, 0, 2), "turn top to back"),
     ],
 )
 def test_solutions_name_a_move_as_a_reader_sees_it(name, before, after, words):
     first = np.array(before.split()).reshape((3, 3) if name == "sequence-2d" else (2, 2, 2))
     frames = [first, after(first), after(after(first))]
     question = "\n\n".join(f"Frame {n}:\n{text(frame)}" for n, frame in enumerate(frames, 1))
-    assert words in get_task(name).solve(question).trace
+    assert f"Now {words}:" in get_task(name).solve(question).trace
 
 
 @pytest.mark.parametrize("name", [*FAMILIES, "physics-1d", "physics-2d", "physics-3d", "numeric-1d"])

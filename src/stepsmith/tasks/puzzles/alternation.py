@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
-from stepsmith.tasks.task import Unsolvable, only
+from stepsmith.tasks.task import Step, Unsolvable, only
 
 TWO_MOVES = "Two moves take turns from frame to frame; they may be the same move."
 
@@ -20,10 +20,8 @@ def play(first: str, moves: Sequence[Applicable], shown: int) -> list[str]:
     return frames
 
 
-def infer[Move: Applicable](
-    frames: Sequence[str], moves_between: Callable[[str, str], Iterable[Move]]
-) -> tuple[Move, Move]:
-    """The move that comes next, and the other one: the same move twice, if one explains every step.
+def infer[Move: Applicable](frames: Sequence[str], moves_between: Callable[[str, str], Iterable[Move]]) -> Move:
+    """The move that comes next.
 
     `moves_between` gives every move of the family that turns one frame into another, simplest first.
     """
@@ -38,9 +36,17 @@ def infer[Move: Applicable](
     if not other:
         raise Unsolvable("no rule fits the question")
     only(move.apply(frames[last]) for move in coming)
-    return next(((move, move) for move in coming if move in other), (coming[0], other[0]))
+    return coming[0]
 
 
-def steps_taken[Move: Applicable](frames: Sequence[str], coming: Move, other: Move) -> list[Move]:
-    """The move between each frame and the next."""
-    return [coming if (len(frames) - step) % 2 else other for step in range(len(frames) - 1)]
+def breakdown(frames: Sequence[str]) -> str:
+    last = len(frames)
+    return f"Find the move from frame {last - 2} to {last - 1}, and make it on frame {last}."
+
+
+def objection(move: Applicable, frames: Sequence[str]) -> Step | None:
+    """The line that says why `move` is not the one that comes next, if it is not."""
+    for t in range(len(frames) - 3, -1, -2):
+        if move.apply(frames[t]) != frames[t + 1]:
+            return Step("rule out a move", f"Not {move}, which does not turn frame {t + 1} into frame {t + 2}")
+    return None

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from random import Random
 from typing import NamedTuple
 
+from stepsmith.tasks.puzzles.cells import numbered
 from stepsmith.tasks.puzzles.frames import BACKGROUNDS, FOREGROUND, anonymous
-from stepsmith.tasks.task import Draw, Solution, Unsolvable, only, worked
+from stepsmith.tasks.task import Draw, Solution, Step, Unsolvable, only, worked
 
 _OVERLAP = 2
 _RULES = (
@@ -51,34 +52,37 @@ def draw(rng: Random, level: int) -> Draw:
     )
 
 
-class _Link(NamedTuple):
-    window: int
-    shared: int
-
-
-def _chains(windows: list[str], size: int, strip: str, chain: list[_Link]) -> Iterator[tuple[str, list[_Link]]]:
-    """Every way to lay the unused windows after `strip` so that it runs into its own start."""
-    width = len(windows[0])
-    unused = sorted(set(range(1, len(windows))) - {link.window for link in chain})
-    if not unused and _OVERLAP <= len(strip) - size < width and strip.startswith(strip[size:]):
-        yield strip, chain
-    for shared in range(_OVERLAP, width):
-        if len(strip) - shared < size:
-            for n in unused:
-                if strip.endswith(windows[n][:shared]):
-                    yield from _chains(windows, size, strip + windows[n][shared:], [*chain, _Link(n, shared)])
+def _search(windows: list[str], size: int, strip: str, unused: list[int]) -> Iterator[Step | str]:
+    """Every ring that the unused windows make after `strip`, among the lines that tell of the search."""
+    width, show = len(windows[0]), " ".join
+    if not unused:
+        closes = _OVERLAP <= len(strip) - size < width and strip.startswith(strip[size:])
+        spare = max(len(strip) - size, _OVERLAP)
+        compared = f"Past c{size} is {show(strip[size:]) or 'nothing'} and the start is {show(strip[:spare])}"
+        yield Step("close the ring", f"{compared}: {'yes' if closes else 'no'}")
+        if closes:
+            yield strip[:size]
+        return
+    ends = f"It ends {show(strip[1 - width :])} at c{len(strip)}. Left: {show([f'w{n + 1}' for n in unused])}"
+    yield Step("list the windows", ends)
+    for shared in range(width - 1, max(_OVERLAP - 1, len(strip) - size), -1):
+        end = strip[-shared:]
+        fitting = [n for n in unused if windows[n].startswith(end)]
+        starts = [f"w{n + 1} {show(windows[n][:shared])} {'yes' if n in fitting else 'no'}" for n in unused]
+        yield Step("compare ends", f"Try {show(end)}: {', '.join(starts)}")
+        for n in fitting:
+            rest = windows[n][shared:]
+            yield Step("add a window", f"w{n + 1} {show(windows[n])} adds {numbered(rest, len(strip) + 1)}")
+            yield from _search(windows, size, strip + rest, [other for other in unused if other != n])
+            yield Step("go back", f"Undo w{n + 1}. {ends}")
 
 
 def solve(question: str, size: int) -> Solution:
     windows = [text.replace(" ", "") for text in _WINDOW.findall(question)]
     if len({len(window) for window in windows}) != 1:
         raise Unsolvable("the question needs windows of one width")
-    found = list(_chains(windows, size, windows[0], []))
-    answer = " ".join(only(strip[:size] for strip, _ in found))
-    strip, chain = found[0]
-    steps = [f"Window 1 gives {' '.join(windows[0])}"]
-    for n, shared in chain:
-        overlap, rest = windows[n][:shared], windows[n][shared:]
-        steps.append(f"Window {n + 1} starts with {' '.join(overlap)} and adds {' '.join(rest)}")
-    steps.append(f"The last cells, {' '.join(strip[size:])} are the start of window 1 again, so drop them.")
-    return worked(f"Join windows where they overlap, until the ring of {size} cells closes.", steps, answer, answer)
+    search = list(_search(windows, size, windows[0], list(range(1, len(windows)))))
+    ring = only(found for found in search if isinstance(found, str))
+    steps = [Step("number the cells", f"w1 gives {numbered(windows[0])}"), *search[: search.index(ring)]]
+    breakdown = f"Join windows by their longest overlap, until the ring of {size} cells closes."
+    return worked(breakdown, steps, numbered(ring), " ".join(ring))

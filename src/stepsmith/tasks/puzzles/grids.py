@@ -1,30 +1,30 @@
 """sequence-2d: a square grid of symbols turns, reflects or shifts."""
 
-from collections.abc import Callable
 from functools import cache
 from itertools import product
 from random import Random
 from typing import NamedTuple
 
 from stepsmith.tasks.puzzles.alternation import TWO_MOVES, play
+from stepsmith.tasks.puzzles.cells import Grid
 from stepsmith.tasks.puzzles.frames import FOREGROUND, Layout, pose, read_frames, scatter, scatterings
-from stepsmith.tasks.puzzles.shuffles import Shuffle, solve_shuffles
-from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable, Variations
+from stepsmith.tasks.puzzles.shuffles import Shuffle, solve_shuffles, symmetry
+from stepsmith.tasks.task import Draw, Size, Solution, Task, Unsolvable, Variations
 
 _RULES = (
     f"A grid of symbols changes. {TWO_MOVES} A move turns the whole grid, mirrors it (in a middle line or a "
     "diagonal), or shifts it. Cells that are shifted over an edge come back at the opposite edge."
 )
 
-# Where each sends (row, column). A negative number counts from the far edge, as in an index.
-_SYMMETRIES: dict[str, Callable[[int, int], tuple[int, int]]] = {
-    "turn a quarter clockwise": lambda r, c: (c, ~r),
-    "turn a quarter anticlockwise": lambda r, c: (~c, r),
-    "turn a half": lambda r, c: (~r, ~c),
-    "mirror left to right": lambda r, c: (r, ~c),
-    "mirror top to bottom": lambda r, c: (~r, c),
-    "mirror in the diagonal from the top left": lambda r, c: (c, r),
-    "mirror in the diagonal from the top right": lambda r, c: (~c, ~r),
+# A cell's new row and column, each as an old coordinate. With a minus, it counts from the far edge.
+_SYMMETRIES = {
+    "turn clockwise": ("c", "-r"),
+    "turn anticlockwise": ("-c", "r"),
+    "half turn": ("-r", "-c"),
+    "mirror sideways": ("r", "-c"),
+    "mirror upside down": ("-r", "c"),
+    "mirror in the falling diagonal": ("c", "r"),
+    "mirror in the rising diagonal": ("-c", "-r"),
 }
 
 
@@ -45,32 +45,29 @@ _LEVELS = {
 }
 
 
-def _shuffle(size: int, name: str, targets: list[tuple[int, int]]) -> Shuffle:
-    return Shuffle(name, [row % size * size + column % size for row, column in targets])
-
-
 @cache
 def _symmetries(size: int) -> list[Shuffle]:
-    cells = list(product(range(size), repeat=2))
-    return [_shuffle(size, name, [send(*cell) for cell in cells]) for name, send in _SYMMETRIES.items()]
+    return [symmetry(name, size, dict(zip("rc", sources, strict=True))) for name, sources in _SYMMETRIES.items()]
 
 
 @cache
 def _shift(size: int, down: int, right: int) -> Shuffle:
-    ways = ((down, "down", "up"), (right, "right", "left"))
-    parts = [f"{abs(cells)} {forwards if cells > 0 else backwards}" for cells, forwards, backwards in ways if cells]
-    name = f"shift {' and '.join(parts)}" if parts else "change nothing"
-    return _shuffle(size, name, [(r + down, c + right) for r, c in product(range(size), repeat=2)])
+    targets = [(r + down) % size * size + (c + right) % size for r, c in product(range(size), repeat=2)]
+    return Shuffle(f"shift r{down:+} c{right:+}", f"wrap round to stay in 1 to {size}", targets)
 
 
 @cache
 def _family(size: int) -> list[Shuffle]:
     distances = range(size // 2 + 1 - size, size // 2 + 1)
-    return [*_symmetries(size), *(_shift(size, *shift) for shift in product(distances, repeat=2))]
+    return [*(_shift(size, *shift) for shift in product(distances, repeat=2)), *_symmetries(size)]
 
 
 def draw(rng: Random, level: int) -> Draw | None:
-    size, symbols, count, furthest = _LEVELS[level]
+    return _draw(rng, _LEVELS[level])
+
+
+def _draw(rng: Random, level: _Level) -> Draw | None:
+    size, symbols, count, furthest = level
     # A move that undoes itself only repeats frames unless another comes between.
     symmetries = _symmetries(size) if count == 2 else _symmetries(size)[:2]
     shifts = [shift for shift in product(range(-furthest, furthest + 1), repeat=2) if any(shift)]
@@ -84,13 +81,11 @@ def solve(question: str) -> Solution:
     size = layout.rows
     if layout != Layout(size, size) or size < 2:
         raise Unsolvable("the frames are not square grids")
-    return solve_shuffles(
-        layout,
-        frames,
-        _family(size),
-        "(row, column)",
-        lambda cell: f"({cell // size + 1}, {cell % size + 1})",
-    )
+    return solve_shuffles(Grid(layout), frames, _family(size))
+
+
+def _sized(rng: Random, size: int) -> Draw | None:
+    return _draw(rng, _LEVELS[1]._replace(size=size))
 
 
 TASKS = (
@@ -104,5 +99,7 @@ TASKS = (
             scatterings(_LEVELS[5].size ** 2, _LEVELS[5].symbols),
             "First frames at level 5: backgrounds, times choices of cells, times a symbol for each.",
         ),
+        sized=_sized,
+        size=Size("cells along a side", range(4, 5), range(4, 9)),
     ),
 )

@@ -26,7 +26,7 @@ class World(NamedTuple):
     pull: Vector
 
 
-class Step(NamedTuple):
+class Moment(NamedTuple):
     places: Places
     velocities: tuple[Vector, ...]
     collisions: list[Pair]
@@ -49,7 +49,7 @@ def _pass_on_a_line(world: World, gap: int, closing: int, gap_after: int) -> boo
     return gap * gap_after < 0 or gap * (gap + closing) < 0
 
 
-def advance(world: World, places: Places, velocities: Sequence[Vector]) -> Step | None:
+def advance(world: World, places: Places, velocities: Sequence[Vector]) -> Moment | None:
     """One step. None if a collision draws in a third body, which the laws do not cover."""
     size, walls, pull = world
     targets, after = [], []
@@ -78,20 +78,20 @@ def advance(world: World, places: Places, velocities: Sequence[Vector]) -> Step 
             moving[a] = moving[b] = (0,) * len(pull)
         if any(collide(*pair) for pair in pairs):
             return None
-    return Step(
+    return Moment(
         tuple(targets), tuple([tuple(map(add, velocity, pull, strict=False)) for velocity in after]), collisions
     )
 
 
-def simulate(world: World, places: Places, velocities: Sequence[Vector]) -> Iterator[Step]:
+def simulate(world: World, places: Places, velocities: Sequence[Vector]) -> Iterator[Moment]:
     """The start and each step after it, until one that the laws do not cover."""
-    step: Step | None = Step(places, tuple(velocities), [])
+    step: Moment | None = Moment(places, tuple(velocities), [])
     while step:
         yield step
         step = advance(world, step.places, step.velocities)
 
 
-def wall_hits(world: World, before: Step, after: Step) -> list[int]:
+def wall_hits(world: World, before: Moment, after: Moment) -> list[int]:
     """The bodies that bounce or wrap round between two steps."""
     stopped = [body for pair in after.collisions for body in pair]
     return [
@@ -101,7 +101,7 @@ def wall_hits(world: World, before: Step, after: Step) -> list[int]:
     ]
 
 
-def fits(size: int, walls: Walls, seen: Sequence[Places]) -> Iterator[tuple[World, list[Step]]]:
+def fits(size: int, walls: Walls, seen: Sequence[Places]) -> Iterator[tuple[World, list[Moment]]]:
     """Every pull and set of starting velocities that gives the frames `seen`, simulated one step further.
 
     Only bodies that stay put can have collided, which leaves few schedules of collisions. Given a schedule,

@@ -19,7 +19,7 @@ from stepsmith.tasks.puzzles.motion import (
     wall_hits,
 )
 from stepsmith.tasks.puzzles.scenes import UNSEEN, Scene, layout_of, read_scene
-from stepsmith.tasks.task import Ambiguous, Draw, Solution, Task, Variations, only
+from stepsmith.tasks.task import Ambiguous, Draw, Size, Solution, Task, Variations, only
 
 _SETTINGS = {
     1: "Bodies move along a fixed floor.",
@@ -114,7 +114,15 @@ def _starts(rng: Random, world: World, level: _Level, steady: bool) -> list[list
 
 
 def draw(dimensions: int, rng: Random, number: int) -> Draw | None:
-    level, steady = _LEVELS[dimensions][number], number == 1
+    return _draw(dimensions, rng, number, _LEVELS[dimensions][number])
+
+
+def _sized(dimensions: int, rng: Random, size: int) -> Draw | None:
+    return _draw(dimensions, rng, 1, _LEVELS[dimensions][1]._replace(sizes=range(size, size + 1)))
+
+
+def _draw(dimensions: int, rng: Random, number: int, level: _Level) -> Draw | None:
+    steady = number == 1
     pull = tuple(rng.choices(PULLS, k=dimensions)) if level.pulled else (0,) * dimensions
     if level.pulled and not any(pull):
         return None
@@ -166,7 +174,9 @@ def solve(dimensions: int, question: str) -> Solution:
         raise Ambiguous("three bodies collide in the last step")
     if UNSEEN in scene.paint(ending):
         raise Ambiguous("a body uncovers floor that no frame shows")
-    return explain(scene, *min(found, key=lambda fit: complexity(*fit)))
+    world, history = min(found, key=lambda fit: complexity(*fit))
+    listed = dimensions == 1 and f"{scene.bodies[0]} is in {track(seen, 0)}" in question
+    return explain(scene, world, history, steady=_STEADY in question, listed=listed)
 
 
 def _variations(dimensions: int) -> Variations:
@@ -187,6 +197,12 @@ TASKS = tuple(
         partial(draw, dimensions),
         partial(solve, dimensions),
         variations=_variations(dimensions),
+        sized=partial(_sized, dimensions),
+        size=Size(
+            "cells along a side" if dimensions > 1 else "cells in a strip",
+            _LEVELS[dimensions][1].sizes,
+            range(_LEVELS[dimensions][1].sizes[0], _LEVELS[dimensions][5].sizes.stop),
+        ),
     )
     for dimensions, where in _SUMMARIES.items()
 )

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stepsmith.tasks.puzzles.frames import BACKGROUNDS, Layout
-from stepsmith.tasks.puzzles.motion import Places
+from stepsmith.tasks.puzzles.motion import Places, Vector
 from stepsmith.tasks.task import Ambiguous, Unsolvable
 
 UNSEEN = " "
 """Stands for patterned floor that a body covers in every frame."""
 # For each number of dimensions, the axes that run across and down each face.
-_FACES: dict[int, tuple[tuple[int, ...], ...]] = {1: ((0,),), 2: ((0, 1),), 3: ((0, 1), (0, 2), (1, 2))}
+FACES: dict[int, tuple[tuple[int, ...], ...]] = {1: ((0,),), 2: ((0, 1),), 3: ((0, 1), (0, 2), (1, 2))}
 
 
 def layout_of(dimensions: int, size: int) -> Layout:
-    return Layout(size if dimensions > 1 else 1, size, len(_FACES[dimensions]))
+    return Layout(size if dimensions > 1 else 1, size, len(FACES[dimensions]))
 
 
 class Scene(NamedTuple):
@@ -24,17 +24,24 @@ class Scene(NamedTuple):
     """The frame with no bodies in it."""
     bodies: str
 
+    def cells(self, place: Vector) -> list[int]:
+        """Where a body shows on each face, unless another hides it."""
+        faces = FACES[self.dimensions]
+        return [
+            ((place[face[1]] if face[1:] else 0) * len(faces) + panel) * self.size + place[face[0]]
+            for panel, face in enumerate(faces)
+        ]
+
     def paint(self, places: Places) -> str:
-        faces, cells = _FACES[self.dimensions], list(self.floor)
+        cells = list(self.floor)
         # Bodies that line up differ only along the hidden axis, so the nearest is painted last.
         for place, body in sorted(zip(places, self.bodies, strict=True), reverse=True):
-            for panel, face in enumerate(faces):
-                row = place[face[1]] if self.dimensions > 1 else 0
-                cells[(row * len(faces) + panel) * self.size + place[face[0]]] = body
+            for cell in self.cells(place):
+                cells[cell] = body
         return "".join(cells)
 
     def locate(self, frame: str) -> Places:
-        faces, places = _FACES[self.dimensions], []
+        faces, places = FACES[self.dimensions], []
         for body in self.bodies:
             place: dict[int, int] = {}
             cell = frame.find(body)

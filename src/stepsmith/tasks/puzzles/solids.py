@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import product
 from random import Random
 from typing import NamedTuple
 
 from stepsmith.tasks.puzzles import drums
 from stepsmith.tasks.puzzles.alternation import TWO_MOVES, play
+from stepsmith.tasks.puzzles.cells import Grid
 from stepsmith.tasks.puzzles.frames import FOREGROUND, Layout, pose, read_frames, scatter, scatterings
-from stepsmith.tasks.puzzles.shuffles import Shuffle, solve_shuffles
+from stepsmith.tasks.puzzles.shuffles import Shuffle, solve_shuffles, symmetry
 from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable, Variations
 
 _RULES = (
@@ -18,11 +18,11 @@ _RULES = (
     "a half about one of its three axes."
 )
 # The faces that a turn about each axis passes through, and the two coordinates that it mixes. A cell's
-# coordinates are (row, slice, column), which is their order in the text.
+# coordinates are its row, slice and column, which is their order in the text.
 _AXES = (
-    (("top", "right", "bottom", "left"), 0, 2),
-    (("front", "right", "back", "left"), 1, 2),
-    (("top", "back", "bottom", "front"), 0, 1),
+    (("top", "right", "bottom", "left"), "r", "c"),
+    (("front", "right", "back", "left"), "s", "c"),
+    (("top", "back", "bottom", "front"), "r", "s"),
 )
 
 
@@ -43,16 +43,13 @@ _LEVELS = {
 
 def _turns(size: int) -> Iterator[Shuffle]:
     for faces, a, b in _AXES:
-        cells = [list(cell) for cell in product(range(size), repeat=3)]
-        for quarters in (1, 2, 3):
-            for cell in cells:
-                cell[a], cell[b] = cell[b], size - 1 - cell[a]
-            name = (
-                f"turn a half, swapping {faces[0]} with {faces[2]} and {faces[1]} with {faces[3]}"
-                if quarters == 2
-                else f"turn a quarter, taking the {faces[0]} to the {faces[quarters]}"
-            )
-            yield Shuffle(name, [(row * size + depth) * size + column for row, depth, column in cells])
+        turns = {
+            f"turn {faces[0]} to {faces[1]}": {a: b, b: f"-{a}"},
+            f"turn {faces[0]} past {faces[1]} to {faces[2]}": {a: f"-{a}", b: f"-{b}"},
+            f"turn {faces[0]} to {faces[3]}": {a: f"-{b}", b: a},
+        }
+        for name, sources in turns.items():
+            yield symmetry(name, size, {axis: sources.get(axis, axis) for axis in "rsc"})
 
 
 @cache
@@ -76,11 +73,7 @@ def solve(question: str) -> Solution:
     size = layout.rows
     if layout != Layout(size, size, size) or size < 2:
         raise Unsolvable("the frames are not slices of a cube")
-
-    def name_cell(cell: int) -> str:
-        return f"({cell // size % size + 1}, {cell // size**2 + 1}, {cell % size + 1})"
-
-    return solve_shuffles(layout, frames, _family(size), "(slice, row, column)", name_cell)
+    return solve_shuffles(Grid(layout, [f"s{n + 1}" for n in range(size)]), frames, _family(size))
 
 
 TASKS = (

@@ -1,11 +1,12 @@
 """sequence-1d: a pattern on a strip is edited and slides along, wrapping round."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from stepsmith.tasks.puzzles.alternation import TWO_MOVES, infer, play, steps_taken
+from stepsmith.tasks.puzzles.alternation import TWO_MOVES, breakdown, infer, objection, play
+from stepsmith.tasks.puzzles.cells import draw_strip, filled, read_strip
 from stepsmith.tasks.puzzles.frames import (
     BACKGROUNDS,
     FOREGROUND,
@@ -15,7 +16,7 @@ from stepsmith.tasks.puzzles.frames import (
     scatter,
     scatterings,
 )
-from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable, Variations, worked
+from stepsmith.tasks.task import Draw, Size, Solution, Step, Task, Unsolvable, Variations, worked
 
 _WRAPS = "Cells that leave one end come back at the other."
 _SLIDES = f"A strip slides the same way at every step. {_WRAPS}"
@@ -76,9 +77,9 @@ _LEVELS = {
 }
 
 
-def _draw_first_level(rng: Random) -> Draw | None:
+def _draw_first_level(rng: Random, width: int) -> Draw | None:
     """Distinct letters with short gaps: a small model can copy those, but cannot count a long run."""
-    width, background = rng.choice(_FIRST_WIDTHS), rng.choice(BACKGROUNDS)
+    background = rng.choice(BACKGROUNDS)
     first = "".join([rng.choice((letter, letter, background)) for letter in rng.sample(ascii_uppercase, width)])
     if first.find(background) < 1 or background * 3 in first:
         return None
@@ -87,7 +88,7 @@ def _draw_first_level(rng: Random) -> Draw | None:
 
 def draw(rng: Random, level: int) -> Draw | None:
     if level == 1:
-        return _draw_first_level(rng)
+        return _draw_first_level(rng, rng.choice(_FIRST_WIDTHS))
     widths, symbols, fastest, count, edited = _LEVELS[level]
     width = rng.choice(widths)
     edits = [*rng.sample(list(_EDITS), edited), *[None] * (count - edited)]
@@ -97,45 +98,89 @@ def draw(rng: Random, level: int) -> Draw | None:
     return pose(_EDITS_AND_SLIDES if edited else _SLIDES, Layout(1, width), frames)
 
 
+def _shortest(slide: int, width: int) -> int:
+    """The same slide, by the shorter way round."""
+    return (slide + width // 2) % width - width // 2
+
+
 def _moves_between(before: str, after: str) -> Iterator[Move]:
     width = len(before)
     for edit in (None, *_EDITS):
         twice = _edited(before, edit) * 2
         cut = twice.find(after)
         while 0 <= cut < width:
-            yield Move(edit, -cut if 2 * cut <= width else width - cut)
+            yield Move(edit, _shortest(-cut, width))
             cut = twice.find(after, cut + 1)
+
+
+def _follow_first_cell(frames: Sequence[str], move: Move) -> Solution:
+    """For the first level's strips, which a small model can copy as they stand."""
+    show, lead, last = " ".join, frames[0][0], frames[-1]
+    answer = show(move.apply(last))
+    carried = f"Its end {last[-1]} goes to the front." if move.slide > 0 else f"Its front {last[0]} goes to the end."
+    steps = [
+        Step("copy a cell", f"Frame 1 starts with {lead}."),
+        # Copying on from a symbol shows a small model the direction; comparing two frames does not.
+        Step("follow a symbol", f"From there, frame 2 reads {show(frames[1][frames[1].index(lead) :])}"),
+        Step("find the move", f"It is now {_NUDGES[move]}, so {move}."),
+        Step("copy a row", f"Frame {len(frames)} is {show(last)}"),
+        Step("move a symbol", carried),
+    ]
+    return worked("Follow the first cell to find the slide.", steps, answer, answer)
+
+
+def _try_slides(frames: Sequence[str], found: Move) -> Iterator[Step]:
+    """Tries the first symbol's cell against each filled cell of the next frame, until that gives `found`."""
+    before, after = frames[-3:-1]
+    width, cells, places = len(before), filled(before), filled(after)
+    for place in places:
+        slide = _shortest(place - cells[0], width)
+        targets = [(cell + slide) % width for cell in cells]
+        miss = next((n for n, target in enumerate(targets) if target not in places), None)
+        tried = ", ".join([f"c{cells[n] + 1} to c{targets[n] + 1}" for n in range(1, (miss or len(cells) - 1) + 1)])
+        verdict = "empty" if miss else "all filled"
+        yield Step("try a slide", f"c{cells[0] + 1} to c{place + 1} is {slide:+}; {tried or 'no others'}: {verdict}")
+        if miss:
+            continue
+        old, new = " ".join([before[cell] for cell in cells]), " ".join([after[target] for target in targets])
+        yield Step("follow a symbol", f"So {old} arrived as {new}")
+        moves = [move for move in _moves_between(before, after) if move.slide == slide]
+        yield Step("find the move", f"That fits {'; or '.join(map(str, moves)) or 'no move'}")
+        yield from filter(None, (objection(move, frames) for move in moves))
+        if found in moves:
+            return
+
+
+def _make(move: Move, frame: str) -> Iterator[Step]:
+    edited, cells = _edited(frame, move.edit), filled(frame)
+    yield Step("state the move", f"Now {move}")
+    if move.edit:
+        old, new = (" ".join([text[cell] for cell in cells]) for text in (frame, edited))
+        yield Step("change the symbols", f"So {old} becomes {new}")
+    for cell in cells:
+        reached = cell + move.slide
+        wrapped = "" if 0 <= reached < len(frame) else f", which wraps round to c{reached % len(frame) + 1}"
+        yield Step("move a symbol", f"{edited[cell]} c{cell + 1} {move.slide:+} gives c{reached + 1}{wrapped}")
 
 
 def solve(question: str) -> Solution:
     layout, frames = read_frames(question)
     if layout.cells != layout.columns:
         raise Unsolvable("the frames are not strips")
-    move, other = infer(frames, _moves_between)
-    last, show = len(frames), " ".join
-    lead = frames[0][0]
-    if move == other and move in _NUDGES and frames[0].count(lead) == 1:
-        # Copying on from a symbol shows a small model the direction; comparing two frames does not.
-        breakdown = "Follow the first cell to find the slide."
-        steps = [
-            f"Frame 1 starts with {lead}.",
-            f"From there, frame 2 reads {show(frames[1][frames[1].index(lead) :])}",
-            f"It is now {_NUDGES[move]}, so {move}.",
-        ]
-    else:
-        breakdown = f"Find the move between each frame and the next, then make the next move on frame {last}."
-        steps = [f"From {n} to {n + 1}: {m}." for n, m in enumerate(steps_taken(frames, move, other), 1)]
-        steps.append(f"Next is the move from {last - 2} to {last - 1} again.")
-    steps.append(f"Frame {last} is {show(frames[-1])}")
-    edited = _edited(frames[-1], move.edit)
-    if move.edit:
-        steps.append(f"With its symbols changed it is {show(edited)}")
-    if move.slide > 0:
-        steps.append(f"Its end {show(edited[-move.slide :])} goes to the front.")
-    elif move.slide < 0:
-        steps.append(f"Its front {show(edited[: -move.slide])} goes to the end.")
-    answer = show(move.apply(frames[-1]))
-    return worked(breakdown, steps, answer, answer)
+    move, last, first = infer(frames, _moves_between), len(frames), frames[0]
+    runs = any(background * 3 in first for background in BACKGROUNDS)
+    if last == 3 and move in _NUDGES and first.count(first[0]) == 1 and not runs:
+        return _follow_first_cell(frames, move)
+    ending = move.apply(frames[-1])
+    steps = [
+        *read_strip(last - 2, frames[-3]),
+        *read_strip(last - 1, frames[-2]),
+        *_try_slides(frames, move),
+        *read_strip(last, frames[-1]),
+        *_make(move, frames[-1]),
+        *draw_strip(last + 1, ending),
+    ]
+    return worked(breakdown(frames), steps, "Drop the labels.", layout.render(ending))
 
 
 TASKS = (
@@ -149,5 +194,7 @@ TASKS = (
             sum(scatterings(width, _LEVELS[5].symbols) for width in _LEVELS[5].widths),
             "First frames at level 5: backgrounds, times choices of cells, times a symbol for each.",
         ),
+        sized=_draw_first_level,
+        size=Size("cells in a strip", _FIRST_WIDTHS, range(_FIRST_WIDTHS.start, len(ascii_uppercase) + 1)),
     ),
 )
