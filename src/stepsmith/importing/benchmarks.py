@@ -14,7 +14,7 @@ from stepsmith.importing.folders import split_in
 from stepsmith.importing.rows import Row
 from stepsmith.records import FINAL_ANSWER, Problem
 
-_CALCULATOR_NOTE = re.compile(r"<<[^<>\n]*>>")
+CALCULATOR_NOTE = re.compile(r"<<[^<>\n]*>>")
 _GSM8K_ENDING = re.compile(r"(?:^|\s)#### ?(-?[\d,]*\.?\d+)\s*\Z")
 _WIKIHOW_TAG = re.compile(r"\[[^\]\n]{0,1000}\]")
 
@@ -46,7 +46,7 @@ def gsm8k_row(row: Row) -> Row:
     if ending is None:
         return row.faulted("the answer does not end in '#### NUMBER', as the other rows' do")
     answer = re.sub(r",(?=\d{3}\b)", "", ending[1])
-    steps = _CALCULATOR_NOTE.sub("", row.answer[: ending.start()]).rstrip()
+    steps = CALCULATOR_NOTE.sub("", row.answer[: ending.start()]).rstrip()
     worked = f"{steps}\n{FINAL_ANSWER} {answer}" if steps else ""
     return replace(row, answer=answer, kind=row.kind or "number", worked=worked)
 

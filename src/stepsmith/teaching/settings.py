@@ -20,6 +20,14 @@ class _Assignment(Section):
 class WrittenTeacher(_Assignment):
     backend: Literal["solver", "reference"]
     """A generated task's own solver, or the solutions that came with a benchmark or file."""
+    style: Literal["own", "small_steps"] = "own"
+    """For `reference`: `small_steps` has each calculation follow its purpose, and go one easy step at a time."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.backend == "solver" and self.style != "own":
+            raise ValueError("`style: small_steps` needs `backend: reference`")
+        return self
 
 
 class Manner(NamedTuple):

@@ -15,6 +15,7 @@ from stepsmith.models.inference.serving import Services
 from stepsmith.reasoning import combine
 from stepsmith.records import Problem, Trace
 from stepsmith.teaching.asking import Asker, orders
+from stepsmith.teaching.rewriting import in_small_steps
 from stepsmith.teaching.settings import ModelTeacher, Teacher, WrittenTeacher
 
 _TRIAL_TRACES = 100
@@ -50,6 +51,8 @@ def _parted(reasoning: str | None, text: str, finish_reason: str) -> tuple[str, 
 
 def written(name: str, teacher: WrittenTeacher, problems: Sequence[Problem]) -> list[Trace]:
     def texts(problem: Problem) -> Sequence[str]:
+        if teacher.style == "small_steps":
+            return [in_small_steps(reference, problem) for reference in problem.references]
         return problem.references if teacher.backend == "reference" else list(filter(None, [problem.solution]))
 
     return [

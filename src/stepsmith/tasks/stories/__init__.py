@@ -1,0 +1,1 @@
+"""Word problems, and the small steps in which their traces calculate."""
