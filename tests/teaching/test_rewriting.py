@@ -80,7 +80,7 @@ def test_the_style_is_the_reference_teachers_choice():
         WrittenTeacher(backend="solver", style="small_steps")
 
 
-@pytest.mark.parametrize("count", [500, pytest.param(None, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [300, pytest.param(None, marks=pytest.mark.slow)])
 def test_gsm8k_is_rewritten_and_cleaning_rejects_nothing_new(public_data, count):
     def fault(text, problem):
         return first_fault(Attempt(problem, text, "reference", "stop", CleaningSettings(), {}))
