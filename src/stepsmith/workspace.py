@@ -104,6 +104,11 @@ class Workspace:
         """The ids of the held-out problems that share their wording with others of their source."""
         return self.root / "data/problems/templated.json"
 
+    @property
+    def sizes(self) -> Path:
+        """For each generated task that has a size: what that counts, and the sizes of its first level."""
+        return self.root / "data/problems/sizes.json"
+
     def probes(self, name: str) -> Path:
         return self.root / "data/probes" / f"{name}.parquet"
 

@@ -35,7 +35,9 @@ class Page(HTMLParser):
 
 def test_the_page_has_every_section_and_loads_nothing(run, outcome):
     page = Page(run, outcome)
-    assert " ".join(page.sections) == "scores levels probes training loss funnel yield gates limits costs browser"
+    assert (
+        " ".join(page.sections) == "scores levels mistakes probes training loss funnel yield gates limits costs browser"
+    )
     assert "The student cannot be told from the base: 66.7% against 33.3% on 3 test problems" in page.text
     assert [attributes["title"] for _, attributes in page.tags if "title" in attributes] == [
         "base",

@@ -29,10 +29,19 @@ def tasks_command() -> None:
 @click.option("--seed", default=0, show_default=True)
 @click.option("--split", type=click.Choice(SPLITS), default="train", show_default=True)
 @click.option("--level", type=int, help="[default: the task's first]")
+@click.option("--size", type=int, help="Change only the size, and keep the first level's rules.")
 @click.option("--offset", default=0, show_default=True, help="Skip this many problems of the same stream.")
 @click.option("--workers", type=int, help="Processes. The output does not depend on it.  [default: as many as help]")
 def generate_command(
-    name: str, count: int, out: Path, seed: int, split: Split, level: int | None, offset: int, workers: int | None
+    name: str,
+    count: int,
+    out: Path,
+    seed: int,
+    split: Split,
+    level: int | None,
+    size: int | None,
+    offset: int,
+    workers: int | None,
 ) -> None:
     """Generate verified, distinct problems with worked solutions.
 
@@ -50,10 +59,11 @@ def generate_command(
     level = task.levels[0] if level is None else level
     if workers is None:
         workers = workers_for(offset + count, users_code=users_code)
-    problems = generate(task, count, seed=seed, split=split, level=level, offset=offset, workers=workers)
+    problems = generate(task, count, seed=seed, split=split, level=level, size=size, offset=offset, workers=workers)
     with tqdm(problems, task.name, count, unit=" problems", delay=1) as progress:
         write_records(out, Problem, progress)
-    click.echo(f"Wrote {count:,} {split} problems of {task.name}, level {level}, to {out}")
+    part = f"level {level}" if size is None else f"size {size}"
+    click.echo(f"Wrote {count:,} {split} problems of {task.name}, {part}, to {out}")
 
 
 @click.command("puzzle")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from tabulate import tabulate
 
 from stepsmith.errors import UserError
-from stepsmith.evaluation.results import Evaluation, Score, by_task, summarise
+from stepsmith.evaluation.results import Evaluation, Score, by_task, summarise, without_sizes
 from stepsmith.evaluation.statistics import paired_gain, paired_p_value
 
 ALL_TASKS = "all tasks"
@@ -50,7 +50,8 @@ def leaderboard(evaluations: Sequence[Evaluation]) -> dict[str, dict[str, dict[s
     if len(tasks) > 1:
         # A mean over all tasks compares models only on the problems that every one of them ran.
         skipped = {s["content"] for e in evaluations for s in e.scores if s["correct"] is None}
-        tasks = {ALL_TASKS: [score for score in first.scores if score["content"] not in skipped], **tasks}
+        usual = without_sizes(first.scores) or first.scores
+        tasks = {ALL_TASKS: [score for score in usual if score["content"] not in skipped], **tasks}
     found = [{score["content"]: score for score in evaluation.scores} for evaluation in evaluations]
     board = {}
     for task, baseline in tasks.items():

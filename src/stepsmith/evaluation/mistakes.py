@@ -13,7 +13,7 @@ from typing import Any, Literal, get_args
 
 import pyarrow as pa
 
-from stepsmith.evaluation.results import NOT_RUN
+from stepsmith.evaluation.results import NOT_RUN, with_size
 from stepsmith.reasoning import split
 from stepsmith.records import Problem, Response
 from stepsmith.tables import write_table
@@ -145,11 +145,9 @@ def count_mistakes(readings: Sequence[Reading]) -> dict[str, dict[str, Any]]:
     levels = Counter(task for task, _ in {(r.problem.task, r.problem.level) for r in readings})
     groups: dict[str, list[Reading]] = {}
     for reading in readings:
-        problem = reading.problem
-        part = (
-            f" level {problem.level}" * (levels[problem.task] > 1) if problem.size is None else f" size {problem.size}"
-        )
-        groups.setdefault(problem.task + part, []).append(reading)
+        task, level, size = reading.problem.task, reading.problem.level, reading.problem.size
+        name = f"{task} level {level}" if size is None and levels[task] > 1 else with_size(task, size)
+        groups.setdefault(name, []).append(reading)
     return {name: _counts(own) for name, own in groups.items()}
 
 

@@ -26,6 +26,7 @@ SCORES = pa.schema(
         "problem_id": pa.string(),
         "task": pa.string(),
         "level": pa.int64(),
+        "size": pa.int64(),
         "content": pa.string(),
         "answer": pa.string(),
         "votes": pa.int64(),
@@ -38,8 +39,8 @@ SCORES = pa.schema(
 
 def blank_score(problem: Problem) -> Score:
     content = digest(problem.question, [(c.label, c.text) for c in problem.choices], problem.answer)
-    named = {"problem_id": problem.id, "task": problem.task, "level": problem.level, "content": content}
-    return dict.fromkeys(SCORES.names) | named
+    named = {"problem_id": problem.id, "task": problem.task, "level": problem.level, "size": problem.size}
+    return dict.fromkeys(SCORES.names) | named | {"content": content}
 
 
 def summarise(scores: Sequence[Score]) -> dict[str, float]:
@@ -57,17 +58,26 @@ def summarise(scores: Sequence[Score]) -> dict[str, float]:
     return summary
 
 
+def with_size(name: str, size: int | None) -> str:
+    return name if size is None else f"{name} size {size}"
+
+
+def without_sizes(scores: Sequence[Score]) -> list[Score]:
+    return [score for score in scores if score["size"] is None]
+
+
 def by_task(scores: Sequence[Score]) -> dict[str, list[Score]]:
+    """Problems of a chosen size stand apart, as `probe-bits size 6`."""
     groups: dict[str, list[Score]] = {}
     for score in scores:
-        groups.setdefault(score["task"], []).append(score)
+        groups.setdefault(with_size(score["task"], score["size"]), []).append(score)
     return groups
 
 
 def by_level(scores: Sequence[Score]) -> dict[tuple[str, int], list[Score]]:
-    """Each task's levels, in rising order."""
+    """Each task's levels, in rising order. Problems of a chosen size are in none."""
     groups: dict[tuple[str, int], list[Score]] = {}
-    for task, own in by_task(scores).items():
+    for task, own in by_task(without_sizes(scores)).items():
         for score in sorted(own, key=lambda score: score["level"]):
             groups.setdefault((task, score["level"]), []).append(score)
     return groups

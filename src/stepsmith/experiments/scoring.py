@@ -92,7 +92,7 @@ def evaluation_tasks(tasks: Mapping[str, TaskSettings], levels: Levels, split: S
     section = {}
     for name in sorted({name for name, _ in levels} & set(tasks)):
         task = tasks[name]
-        given = task.model_dump(mode="json", exclude_defaults=True, exclude={"train"})
+        given = task.model_dump(mode="json", exclude_defaults=True, exclude={"train", "sizes"})
         if task.is_generated(name):
             section[name] = given | {"validation": 0, "test": 0, "offset": {}, split: counts(levels, name, count)}
         elif task.wants(split):

@@ -63,6 +63,7 @@ class Result:
         base = outcome.references[0]
         seed = outcome.params["train"]["seed"] if outcome.student else None
         others = [at for group in scopes(outcome)["untrained_levels"].values() for at in group]
+        others = others or [at for at, problem in enumerate(outcome.problems) if problem.size is not None]
         models = base, outcome.student or base
         marks = (_marks(headline(outcome, model) or [model.scores[at] for at in others]) for model in models)
         return cls(setting, label, folder, seed, outcome.params["evaluate"]["split"], outcome.kept.num_rows, *marks)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from heapq import nlargest
 
 import pyarrow.compute as pc
 
@@ -56,6 +57,9 @@ def run(workspace: Workspace) -> None:
         longest = to_records(Trace, kept.take(pc.top_k_unstable(kept["row_tokens"], LONGEST_MEASURED)))
         texts = [trace.whole if inputs.reasoning else trace.text for trace in longest]
         fit = fit.model_copy(update={"max_tokens": tokens.limit(texts)})
+    sized = [problem.solution for problem in held_out if problem.size and problem.solution]
+    if sized and not inputs.student.endpoint:
+        fit = fit.model_copy(update={"sized_tokens": tokens.limit(nlargest(LONGEST_MEASURED, sized, key=len))})
     write_json(workspace.fit, fit.model_dump())
     write_table(workspace.kept, kept)
     write_table(workspace.rejected, rejected)

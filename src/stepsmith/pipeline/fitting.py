@@ -24,6 +24,8 @@ class Fit(Section):
 
     template_options: dict[str, bool] = {}
     max_tokens: int = TOKEN_LIMIT
+    sized_tokens: int = 0
+    """Room for the solutions of held-out problems of a chosen size. Only evaluation goes by it."""
 
     @classmethod
     def read(cls, workspace: Workspace) -> Self:
@@ -35,7 +37,7 @@ class Fit(Section):
     def scored(self, name: str, model: EvaluatedModel, follows: Sequence[str]) -> EvaluatedModel:
         """An evaluated model's settings. Those in `follows` were given no token limit."""
         model = self.student(model) if name in ("base", "student") else model
-        limit = max(model.max_tokens, self.max_tokens) if name in follows else model.max_tokens
+        limit = max(model.max_tokens, self.max_tokens, self.sized_tokens) if name in follows else model.max_tokens
         return model.model_copy(update={"max_tokens": limit})
 
 

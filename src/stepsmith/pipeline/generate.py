@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -20,7 +21,7 @@ from stepsmith.pipeline.replay import limited, replayed
 from stepsmith.pipeline.responses import keep_responses
 from stepsmith.records import SPLITS, Problem, Split
 from stepsmith.tables import to_table, write_json, write_records, write_table
-from stepsmith.tasks.collect import collect, problems_to_generate
+from stepsmith.tasks.collect import Collected, collect, problems_to_generate
 from stepsmith.tasks.probes.collect import collect_answers, collect_rows
 from stepsmith.tasks.probes.settings import ProbeSettings
 from stepsmith.tasks.settings import Count, TaskSettings
@@ -68,12 +69,22 @@ class Gathered:
     """Those that reinforcement learning draws from."""
     templated: list[str]
     """The ids of the scored problems that share their wording with others of their source."""
+    sizes: dict[str, dict[str, Any]]
+
+
+def _sizes(collected: Mapping[str, Collected]) -> dict[str, dict[str, Any]]:
+    """All that the report needs to know of the tasks, so that it loads none of them."""
+    return {
+        name: {"counts": task.size.counts, "level": task.levels[0], "usual": list(task.size.usual)}
+        for name, found in collected.items()
+        if (task := found.task) and task.size
+    }
 
 
 def _for_rl(name: str, count: Count, inputs: GenerateInputs, distributor: Distributor | None) -> list[Problem]:
     task = inputs.tasks[name]
     # A file's other splits decide which of its rows are for training.
-    others = {"validation": 0, "test": 0} if task.is_generated(name) else {}
+    others = {"validation": 0, "test": 0, "sizes": {}} if task.is_generated(name) else {}
     return collect(name, task.model_copy(update={"train": count, **others}), inputs.seed, distributor).splits["train"]
 
 
@@ -109,9 +120,8 @@ def gather(inputs: GenerateInputs, cache: ResponseCache, distributor: Distributo
     examples = [problem for problem in examples if problem.id not in matches]
     practised = [problem for problem in practised if problem.id not in matches]
     templated = [problem.id for split in SPLITS[1:] for problem in splits[split] if problem.id in shared]
-    return Gathered(
-        splits, examples, {shown[name]: match for name, match in matches.items()}, set_aside, practised, templated
-    )
+    contaminated = {shown[name]: match for name, match in matches.items()}
+    return Gathered(splits, examples, contaminated, set_aside, practised, templated, _sizes(collected))
 
 
 def run(workspace: Workspace) -> None:
@@ -129,6 +139,7 @@ def run(workspace: Workspace) -> None:
             print(f"{split}: {counts or 'no problems'}")
     write_records(workspace.problems("examples"), Problem, found.examples)
     write_json(workspace.templated, found.templated)
+    write_json(workspace.sizes, found.sizes)
     dropped, path = to_table(Problem, list(found.contaminated)), workspace.problems("contaminated")
     write_table(path, dropped.append_column("matches", pa.array(found.contaminated.values(), pa.string())))
     if found.contaminated:

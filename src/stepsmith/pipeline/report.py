@@ -1,8 +1,9 @@
 """report: metrics, plots and a page, mirrored to MLflow."""
 
 import sys
+from dataclasses import replace
 from io import StringIO
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 
@@ -16,8 +17,9 @@ from stepsmith.pipeline.timing import finished_attempts
 from stepsmith.records import Problem
 from stepsmith.reporting.costs import Costs, StageCost, teacher_costs
 from stepsmith.reporting.method import stamp
-from stepsmith.reporting.outcome import Metrics, Outcome, compute_metrics, plot_rows
+from stepsmith.reporting.outcome import Metrics, Outcome, by_size, compute_metrics, plot_rows
 from stepsmith.reporting.page import write_page
+from stepsmith.reporting.sizes import Part, Sizes, sizes_of
 from stepsmith.reporting.summary import closing_text
 from stepsmith.tables import read_json, read_records, read_table, write_json
 from stepsmith.tracking.addresses import directions
@@ -36,7 +38,7 @@ def read_outcome(workspace: Workspace) -> Outcome:
     prompted = workspace.references / WITH_EXAMPLES
     rl_steps = history.get("rl", [])
     trained = history["steps"] or rl_steps
-    return Outcome(
+    outcome = Outcome(
         params=inputs.params,
         problems=read_records(workspace.problems(inputs.split), Problem),
         references=[read_evaluation(workspace.references / name) for name in dict.fromkeys([inputs.baseline, *scored])],
@@ -51,6 +53,22 @@ def read_outcome(workspace: Workspace) -> Outcome:
         rl_steps=rl_steps,
         before_rl=read_evaluation(workspace.before_rl_evaluation) if history["steps"] and rl_steps else None,
     )
+    return replace(outcome, sizes=_sizes(workspace, outcome))
+
+
+def _sizes(workspace: Workspace, outcome: Outcome) -> dict[str, Sizes]:
+    if not (scored := by_size(outcome)):
+        return {}
+
+    def drawn(name: str) -> list[dict[str, Any]]:
+        return read_table(workspace.problems(name), ["id", "task", "level", "size"]).to_pylist()
+
+    taught = set(outcome.kept["problem_id"].to_pylist())
+    learnt = [row for row in drawn("train") if row["id"] in taught] if outcome.steps else []
+    learnt += drawn("rl") if outcome.rl_steps else []
+    parts = {Part(row["task"], row["level"], row["size"]) for row in learnt}
+    known = read_json(workspace.sizes)
+    return {task: sizes_of(task, known[task], parts, outcome.params["tasks"], outcome.lineage) for task in scored}
 
 
 def read_costs(workspace: Workspace, outcome: Outcome) -> Costs:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import chain, groupby, islice, zip_longest
 from typing import Any, NamedTuple
 
+from stepsmith.evaluation.mistakes import Departure, Reading
 from stepsmith.evaluation.results import NOT_RUN, Evaluation
 from stepsmith.hashing import fraction_of
 from stepsmith.models.rendering import question_text
@@ -27,6 +28,7 @@ class Text(NamedTuple):
     note: str
     text: str
     thinking: str = ""
+    mistake: Departure | None = None
 
 
 class Case(NamedTuple):
@@ -50,7 +52,7 @@ def passages(text: str) -> list[tuple[bool, str]]:
     return [(is_grid, "".join(lines)) for is_grid, lines in runs]
 
 
-def _fair_order(rows: Iterable[tuple[int, Hashable]]) -> Iterator[int]:
+def fair_order(rows: Iterable[tuple[int, Hashable]]) -> Iterator[int]:
     """A row of each group in turn, so that no rare group is crowded out. Within a group, a fixed draw."""
     groups: dict[Hashable, list[int]] = {}
     for row, group in rows:
@@ -61,7 +63,7 @@ def _fair_order(rows: Iterable[tuple[int, Hashable]]) -> Iterator[int]:
 
 def _shelf(kind: str, rows: list[tuple[int, Any]], build: Callable[[int], Case]) -> Shelf:
     cases, size = {}, 0
-    for row in islice(_fair_order(rows), _MOST_CASES):
+    for row in islice(fair_order(rows), _MOST_CASES):
         cases[row] = case = build(row)
         size += len(case.question) + sum(len(text.text) + len(text.thinking) for text in case.texts)
         if size > _MOST_CHARACTERS:
@@ -69,10 +71,12 @@ def _shelf(kind: str, rows: list[tuple[int, Any]], build: Callable[[int], Case])
     return Shelf(kind, len(rows), [cases[row] for row in sorted(cases)])
 
 
-def _answers(evaluation: Evaluation) -> Callable[[int], Text]:
+def _answers(evaluation: Evaluation, readings: Iterable[Reading]) -> Callable[[int], Text]:
     """What the model made of the problem at each position."""
     texts = deciding_texts(evaluation)
     samples = Counter(r.problem_id for r in evaluation.responses if r.finish_reason not in NOT_RUN)
+
+    mistakes = {(r.problem.id, r.response.text): r.mistake for r in readings}
 
     def answer(position: int) -> Text:
         score = evaluation.scores[position]
@@ -86,8 +90,10 @@ def _answers(evaluation: Evaluation) -> Callable[[int], Text]:
             note += "; its one sample gave no answer" if drawn == 1 else f"; none of its {drawn} samples gave an answer"
         elif drawn > 1 and score["votes"]:
             note += f"; {score['votes']} of the {drawn} samples drawn gave this answer"
+        note += "; it ended while thinking" * parts.unfinished
+        mistake = mistakes.get((score["problem_id"], text))
         return Text(
-            evaluation.name, note + "; it ended while thinking" * parts.unfinished, parts.reply, parts.reasoning
+            evaluation.name, note, parts.reply, parts.reasoning, mistake if mistake and mistake.blamed else None
         )
 
     return answer
@@ -103,16 +109,18 @@ def _kind(outcome: Outcome, position: int) -> str | None:
 
 
 def _problems(outcome: Outcome) -> list[Shelf]:
-    answers = [_answers(evaluation) for evaluation in outcome.shown]
+    answers = [_answers(evaluation, outcome.readings[evaluation.name]) for evaluation in outcome.shown]
 
     def build(position: int) -> Case:
         problem = outcome.problems[position]
-        labels = {"task": problem.task, "level": str(problem.level)}
+        labels = {"task": problem.task} | (
+            {"size": str(problem.size)} if problem.size else {"level": str(problem.level)}
+        )
         return Case(problem.id, labels, question_text(problem), problem.answer, [of(position) for of in answers])
 
     kinds: dict[str | None, list[tuple[int, Any]]] = {}
     for position, problem in enumerate(outcome.problems):
-        kinds.setdefault(_kind(outcome, position), []).append((position, (problem.task, problem.level)))
+        kinds.setdefault(_kind(outcome, position), []).append((position, (problem.task, problem.level, problem.size)))
     return [_shelf(kind, kinds[kind], build) for kind in _KINDS if kind in kinds]
 
 

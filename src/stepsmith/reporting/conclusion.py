@@ -3,6 +3,7 @@
 from stepsmith.evaluation.comparison import finding, gain, ranking, signed
 from stepsmith.evaluation.results import Evaluation
 from stepsmith.reporting.outcome import GAINS, Metrics, Outcome, groups
+from stepsmith.tasks.task import span
 from stepsmith.training.job import kept_step
 
 # The share of a baseline's samples without an answer from which that is worth a caution.
@@ -55,6 +56,21 @@ def _against(found: Metrics, split: str) -> str:
     )
 
 
+def _beyond_training(outcome: Outcome, metrics: Metrics) -> list[str]:
+    """Every such size is named, since the best of them alone would flatter."""
+    notes = []
+    for task, sizes in metrics.get("sizes", {}).items():
+        scores = [
+            f"{entry['student']['accuracy']:.1%} at {size}"
+            for size, entry in sizes.items()
+            if entry["beyond_training"] and "accuracy" in entry["student"]
+        ]
+        if scores:
+            trained = f"{span(outcome.sizes[task].trained)} {outcome.sizes[task].counts}"
+            notes.append(f"Trained on {task} with {trained}, the student scores {', '.join(scores)}.")
+    return notes
+
+
 def conclusion(outcome: Outcome, metrics: Metrics) -> str:
     split, baseline = outcome.params["evaluate"]["split"], outcome.references[0]
     if not outcome.student:
@@ -63,6 +79,10 @@ def conclusion(outcome: Outcome, metrics: Metrics) -> str:
     if "gain" not in metrics:
         if findings := [found for model in (outcome.student, baseline) if (found := _probe_finding(model))]:
             return f"After training, {'; '.join(findings)}."
+        if outcome.sizes and not metrics["tasks"]:
+            return (
+                " ".join(_beyond_training(outcome, metrics)) or "There is no overall gain: each size is scored apart."
+            )
         cause = "was run by both models" if metrics["tasks"] else "comes from a trained task and level"
         return f"No {split} problem {cause}, so there is no overall gain to give."
     return f"The student {ranking(metrics['gain'])} {_called(baseline.name)}: {_against(metrics, split)}."
@@ -134,6 +154,7 @@ def cautions(outcome: Outcome, metrics: Metrics) -> list[str]:
     notes += [f"{words} {', '.join(names)}." for words, names in named.items() if names]
     if "gain" not in metrics:
         return notes
+    notes += _beyond_training(outcome, metrics)
     if left_out := metrics["student"]["not_run"]:
         notes.append(
             f"The conclusion leaves out {left_out:,} of the {metrics['student']['problems']:,} problems, which a model "

@@ -11,7 +11,7 @@ from stepsmith.evaluation.comparison import finding, gain, percent, points
 from stepsmith.evaluation.results import Evaluation, summarise
 from stepsmith.evaluation.statistics import proportion
 from stepsmith.reporting.charts import Chart, Line, Point, chart, round_ticks
-from stepsmith.reporting.outcome import ALL_TRAINED, SCOPES, Outcome, Rows, level_summaries, scope_name, scopes
+from stepsmith.reporting.outcome import ALL_TRAINED, SCOPES, Outcome, Rows, by_size, level_summaries, scope_name, scopes
 from stepsmith.tasks.shortcuts import shortcut_baselines
 from stepsmith.training.rl.history import groups_drawn
 
@@ -75,22 +75,47 @@ def score_groups(outcome: Outcome) -> list[dict[str, Any]]:
     ]
 
 
+def _accuracy_lines(
+    outcome: Outcome, shortcuts: dict[int, float], summaries: dict[str, dict[int, dict[str, float]]]
+) -> list[Line]:
+    lines = [Line("best shortcut", "shortcut", [Point(x, 100 * share) for x, share in shortcuts.items()])]
+    for model, found in summaries.items():
+        run = {x: summary for x, summary in found.items() if "accuracy" in summary}
+        marks = [Point(x, *(100 * run[x][f"accuracy{end}"] for end in ("", "_low", "_high"))) for x in run]
+        lines.append(Line(model, styles(outcome)[model], marks))
+    return lines
+
+
+def size_charts(outcome: Outcome) -> list[Chart]:
+    charts = []
+    for task, groups in by_size(outcome).items():
+        shortcuts = {
+            size: max(shortcut_baselines([outcome.problems[at] for at in own]).values()) for size, own in groups.items()
+        }
+        summaries = {
+            model.name: {size: summarise([model.scores[at] for at in own]) for size, own in groups.items()}
+            for model in outcome.shown
+        }
+        known = outcome.sizes[task]
+        ticks: dict[float, str] = {size: str(size) + "*" * bool(known.is_beyond(size)) for size in groups}
+        lines = _accuracy_lines(outcome, shortcuts, summaries)
+        charts.append(chart(f"{task}: accuracy %", known.counts, lines, ticks, 100))
+    return charts
+
+
 def levels(outcome: Outcome) -> Figure:
     scored = {evaluation.name: level_summaries(evaluation) for evaluation in outcome.shown}
     shortcuts = {
-        key: max(shortcut_baselines([p for p in outcome.problems if (p.task, p.level) == key]).values())
+        key: max(shortcut_baselines([p for p in outcome.problems if (p.task, p.level) == key and not p.size]).values())
         for key in scored[outcome.references[0].name]
     }
     charts = []
     for task in dict.fromkeys(task for task, _ in shortcuts):
         own = [key for key in shortcuts if key[0] == task]
-        lines = [Line("best shortcut", "shortcut", [Point(key[1], 100 * shortcuts[key]) for key in own])]
-        for model, found in scored.items():
-            run = [key for key in own if "accuracy" in found[key]]
-            marks = [Point(k[1], *(100 * found[k][f"accuracy{end}"] for end in ("", "_low", "_high"))) for k in run]
-            lines.append(Line(model, styles(outcome)[model], marks))
+        summaries = {model: {key[1]: found[key] for key in own} for model, found in scored.items()}
+        lines = _accuracy_lines(outcome, {key[1]: shortcuts[key] for key in own}, summaries)
         charts.append(chart(f"{task}: accuracy %", "level", lines, {key[1]: str(key[1]) for key in own}, 100))
-    sizes = Counter((problem.task, problem.level) for problem in outcome.problems)
+    sizes = Counter((problem.task, problem.level) for problem in outcome.problems if not problem.size)
     rows = [
         {"task": key[0], "level": str(key[1]), "n": f"{sizes[key]:,}"}
         | {f"{model} %": percent(found[key]) for model, found in scored.items()}

@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
 from stepsmith.evaluation.comparison import gain, leaderboard
+from stepsmith.evaluation.mistakes import Reading, count_mistakes, read_responses
 from stepsmith.evaluation.results import NOT_RUN, Evaluation, by_level, summarise
 from stepsmith.records import Problem
+from stepsmith.reporting.sizes import Sizes
 from stepsmith.tasks.shortcuts import shortcut_baselines
 from stepsmith.training.lineage import Lineage, levels_by_task, levels_in
 from stepsmith.training.rl.history import levels_practised
@@ -42,6 +45,13 @@ class Outcome:
     rl_steps: list[dict[str, Any]] = field(default_factory=list)
     before_rl: Evaluation | None = None
     """The student as traces left it, if it then learnt from its own samples."""
+    sizes: dict[str, Sizes] = field(default_factory=dict)
+    """Of the tasks that are scored at chosen sizes."""
+
+    @cached_property
+    def readings(self) -> dict[str, list[Reading]]:
+        """Each model's samples beside the solvers' traces."""
+        return {evaluation.name: read_responses(self.problems, evaluation.responses) for evaluation in self.shown}
 
     @property
     def trained(self) -> dict[str, list[int]]:
@@ -83,11 +93,16 @@ def level_summaries(evaluation: Evaluation) -> dict[tuple[str, int], dict[str, f
 
 
 def scopes(outcome: Outcome) -> dict[str, dict[str, list[int]]]:
-    """The problems' positions by group, apart for what the student or its lineage was and was not trained on."""
+    """The problems' positions by group, apart for what the student or its lineage was and was not trained on.
+
+    Those of a chosen size are in `by_size` instead.
+    """
     trained = levels_in([{"tasks": outcome.trained}, *outcome.lineage])
     tasks = {task for task, _ in trained}
     found: dict[str, dict[str, list[int]]] = {scope: {} for scope in SCOPES}
     for position, problem in enumerate(outcome.problems):
+        if problem.size is not None:
+            continue
         if not outcome.student or (problem.task, problem.level) in trained:
             scope, group = "tasks", problem.task
         elif problem.task in tasks:
@@ -95,6 +110,14 @@ def scopes(outcome: Outcome) -> dict[str, dict[str, list[int]]]:
         else:
             scope, group = "untrained_tasks", problem.task
         found[scope].setdefault(group, []).append(position)
+    return found
+
+
+def by_size(outcome: Outcome) -> dict[str, dict[int, list[int]]]:
+    found: dict[str, dict[int, list[int]]] = {}
+    for position, problem in enumerate(outcome.problems):
+        if problem.size is not None:
+            found.setdefault(problem.task, {}).setdefault(problem.size, []).append(position)
     return found
 
 
@@ -117,12 +140,20 @@ def compute_metrics(outcome: Outcome) -> Metrics:
     found, baseline = scopes(outcome), outcome.references[0]
     trained = [at for group in found["tasks"].values() for at in group]
     metrics = _comparison(baseline, outcome.student, trained)
+
+    def entry(positions: list[int]) -> Metrics:
+        shortcuts = shortcut_baselines([outcome.problems[at] for at in positions])
+        return _comparison(baseline, outcome.student, positions) | {"shortcuts": shortcuts}
+
     for scope, groups in found.items():
-        metrics[scope] = {
-            name: _comparison(baseline, outcome.student, positions)
-            | {"shortcuts": shortcut_baselines([outcome.problems[at] for at in positions])}
-            for name, positions in groups.items()
+        metrics[scope] = {name: entry(positions) for name, positions in groups.items()}
+    for task, sizes in by_size(outcome).items():
+        metrics.setdefault("sizes", {})[task] = {
+            str(size): entry(positions) | {"beyond_training": outcome.sizes[task].is_beyond(size)}
+            for size, positions in sizes.items()
         }
+    if mistakes := {name: count_mistakes(readings) for name, readings in outcome.readings.items() if readings}:
+        metrics["mistakes"] = mistakes
     if outcome.before_rl:
         metrics["from_traces"] = _comparison(baseline, outcome.before_rl, trained)
         metrics["from_rl"] = _comparison(outcome.before_rl, outcome.student, trained)

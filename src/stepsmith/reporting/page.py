@@ -4,12 +4,13 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from stepsmith.reporting import figures, method, summary
+from stepsmith.reporting import figures, method, mistakes, summary
 from stepsmith.reporting.cases import Shelf, passages, shelves
 from stepsmith.reporting.conclusion import cautions, conclusion
 from stepsmith.reporting.costs import Costs, stage_rows, teacher_rows
 from stepsmith.reporting.outcome import Metrics, Outcome
 from stepsmith.tables import replacing
+from stepsmith.tasks.task import span
 
 
 def _menus(found: list[Shelf]) -> dict[str, list[str]]:
@@ -27,6 +28,8 @@ def write_page(outcome: Outcome, metrics: Metrics, costs: Costs, stamp: str, pat
     )
     environment.filters["commas"] = "{:,}".format
     environment.filters["passages"] = passages
+    environment.filters["against"] = mistakes.against
+    environment.filters["span"] = span
     found = shelves(outcome)
     html = environment.get_template("page.html").render(
         model=outcome.params["student"]["model"],
@@ -46,6 +49,9 @@ def write_page(outcome: Outcome, metrics: Metrics, costs: Costs, stamp: str, pat
         limits=method.limit_rows(outcome),
         traces=method.traces_note(outcome),
         levels=figures.levels(outcome),
+        sizes=figures.size_charts(outcome),
+        trained_sizes=outcome.sizes if outcome.student else {},
+        mistakes=mistakes.by_model(outcome, metrics),
         probes=figures.probe_charts(outcome),
         loss=figures.loss(outcome),
         rl=figures.own_samples(outcome),

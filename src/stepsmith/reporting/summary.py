@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from stepsmith.cleaning import clean
 from stepsmith.evaluation.comparison import as_text, leaderboard_rows, percent, points
+from stepsmith.evaluation.mistakes import fault_rows
 from stepsmith.reporting.conclusion import cautions, conclusion
 from stepsmith.reporting.method import sampling_note
 from stepsmith.reporting.outcome import Metrics, Outcome, Rows, groups, scope_name
@@ -35,6 +36,25 @@ def before_and_after(outcome: Outcome, metrics: Metrics) -> Rows:
         }
         for name, scope, entry in groups(metrics)
     ]
+
+
+def size_rows(outcome: Outcome, metrics: Metrics) -> Rows:
+    models = {"base": outcome.references[0].name} | ({"student": "student"} if outcome.student else {})
+    rows = [
+        {
+            "task": task,
+            "size": size,
+            "scope": outcome.sizes[task].scope(int(size)) if outcome.student else "",
+            "n": str(entry["base"]["problems"] - entry["base"]["not_run"]),
+            **{f"{name} %": percent(entry[role]) for role, name in models.items()},
+            "gain": points(entry.get("gain")),
+            "shortcut %": _share(max(entry["shortcuts"].values())),
+            "cut off %": " → ".join(filter(None, (_share(entry[role].get("cut_off")) for role in models))),
+        }
+        for task, sizes in metrics.get("sizes", {}).items()
+        for size, entry in sizes.items()
+    ]
+    return [{column: text for column, text in row.items() if any(r[column] for r in rows)} for row in rows]
 
 
 def _interval(condition: dict[str, Any] | None, measure: str, scale: int = 1) -> str:
@@ -67,6 +87,7 @@ def tables(outcome: Outcome, metrics: Metrics) -> dict[str, Rows]:
     """The tables of scores that this run has, by title."""
     found = {
         "Before and after": before_and_after(outcome, metrics) if outcome.student else [],
+        "By size": size_rows(outcome, metrics),
         "Leaderboard": leaderboard_rows(metrics.get("leaderboard", {})),
         "Probes": probe_rows(outcome),
         "Probes as padded text": [
@@ -131,6 +152,8 @@ def closing_text(outcome: Outcome, metrics: Metrics, workspace: Workspace, mlflo
             "Try it": f"{enter}{quote(str(tools / 'stepsmith'))} ask 'QUESTION'",
         }
     parts = [f"{title} (with 95% intervals)\n{as_text(rows)}" for title, rows in tables(outcome, metrics).items()]
+    if faults := fault_rows(metrics.get("mistakes", {}).get("student", {})):
+        parts.append(f"Where the student goes wrong\n{as_text(faults)}")
     findings = "\n- ".join([conclusion(outcome, metrics), *cautions(outcome, metrics)])
     where = "\n".join(f"{name + ':':9}{place}" for name, place in places.items())
     return "\n\n".join(["", *filter(None, [*parts, sampling_note(outcome)]), findings, where])

@@ -1,6 +1,6 @@
 """The problems that one entry of `tasks` asks for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -16,6 +16,7 @@ from stepsmith.tasks.drawing import drawn_on
 from stepsmith.tasks.generation import generate
 from stepsmith.tasks.probes.padding import pad_problem
 from stepsmith.tasks.settings import TaskSettings
+from stepsmith.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Collected:
     held_out: list[Problem]
     """A source's whole validation and test splits, however few of them the run scores."""
     set_aside: list[SetAside] = field(default_factory=list)
+    task: Task | None = None
+    """That which generated them."""
 
 
 def problems_to_generate(tasks: Mapping[str, TaskSettings]) -> int:
@@ -34,7 +37,10 @@ def problems_to_generate(tasks: Mapping[str, TaskSettings]) -> int:
     for settings in (settings for name, settings in tasks.items() if settings.is_generated(name)):
         for split in SPLITS:
             asked = getattr(settings, split)
-            counts = asked.values() if isinstance(asked, dict) else [asked]
+            counts = [
+                *(asked.values() if isinstance(asked, dict) else [asked]),
+                *settings.sizes.get(split, {}).values(),
+            ]
             total += sum(count + settings.offset.get(split, 0) for count in counts if count and isinstance(count, int))
     return total
 
@@ -54,10 +60,10 @@ def _generated(name: str, settings: TaskSettings, seed: int, distributor: Distri
     task = find_task(settings.code or settings.generator or name, name)
     drawer = partial(drawn_on, distributor, settings.code) if distributor else None
 
-    def draw(split: Split, level: int, count: int, offset: int) -> list[Problem]:
+    def draw(split: Split, level: int, count: int, offset: int, size: int | None = None) -> list[Problem]:
         workers = 1 if distributor else workers_for(offset + count, users_code=bool(settings.code))
         stream = generate(
-            task, count, seed=seed, split=split, level=level, offset=offset, workers=workers, drawer=drawer
+            task, count, seed=seed, split=split, level=level, size=size, offset=offset, workers=workers, drawer=drawer
         )
         problems = list(stream)
         if settings.pad_to:
@@ -72,21 +78,23 @@ def _generated(name: str, settings: TaskSettings, seed: int, distributor: Distri
             raise UserError(f"a generated task has no `{count}`; give `{split}` a number")
         return count if isinstance(count, dict) else {task.levels[0]: count}
 
-    splits = {
-        split: [
-            problem
-            for level, count in sorted(levels(split).items())
-            for problem in draw(split, level, count, settings.offset.get(split, 0))
-        ]
-        for split in SPLITS
-    }
+    def problems_of(split: Split) -> Iterator[Problem]:
+        offset = settings.offset.get(split, 0)
+        for level, count in sorted(levels(split).items()):
+            yield from draw(split, level, count, offset)
+        for size, count in sorted(settings.sizes.get(split, {}).items()):
+            yield from draw(split, task.levels[0], count, offset, size)
+
+    splits = {split: list(problems_of(split)) for split in SPLITS}
     candidates = draw("train", task.levels[0], settings.examples, 0)
-    return Collected(splits, candidates, splits["validation"] + splits["test"])
+    return Collected(splits, candidates, splits["validation"] + splits["test"], task=task)
 
 
 def _loaded(name: str, settings: TaskSettings) -> Collected:
     if settings.pad_to:
         raise UserError("`pad_to` applies to generated probes only")
+    if settings.sizes:
+        raise UserError("`sizes` applies to generated tasks only")
     training = settings.wants("train") and settings.train != "any"
     loaded = load(name, settings, validation=settings.wants("validation"), training=training)
     if loaded.source.grader != grader_of(settings):

@@ -37,6 +37,9 @@ class TaskSettings(SourceSettings):
     """Problems for the validation loss and for choosing among settings, counted likewise."""
     test: Count = 0
     """Problems that the report scores, counted likewise."""
+    sizes: dict[Split, dict[PositiveInt, NonNegativeInt]] = {}
+    """More problems of a generated task, counted for each size, as `{train: {3: 100}, test: {6: 40}}`. They keep the
+    rules of level 1, and are scored apart."""
     offset: dict[Split, NonNegativeInt] = {}
     """Problems to skip at the start of a split, so that a later run gets fresh ones."""
     examples: NonNegativeInt = 8
@@ -69,4 +72,5 @@ class TaskSettings(SourceSettings):
 
     def wants(self, split: Split) -> bool:
         count = getattr(self, split)
-        return any(count.values()) if isinstance(count, dict) else bool(count)
+        counts = count.values() if isinstance(count, dict) else [count]
+        return any((*counts, *self.sizes.get(split, {}).values()))

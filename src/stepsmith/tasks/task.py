@@ -93,6 +93,10 @@ class Task:
     """A candidate of exactly the given size under the first level's rules, or None to draw again. Needs `size`."""
     size: Size | None = None
 
+    def __post_init__(self) -> None:
+        if self.sized and not isinstance(self.size, Size):
+            raise TypeError(f"a task with `sized` needs a Size as `size`, not {self.size!r}")
+
 
 def worked(breakdown: str, steps: Iterable[Step | str], solution: str, answer: str) -> Solution:
     """A solution in Breakdown, Steps, Solution form."""

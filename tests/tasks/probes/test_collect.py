@@ -42,6 +42,15 @@ def test_no_entries_give_an_empty_typed_table_without_a_tokenizer(tmp_path):
         assert (table.num_rows, table.column_names) == (0, ["name", *SCHEMA.names])
 
 
+def test_rows_may_ask_for_fewer_values_until_there_are_no_more(folder):
+    probes = {"one": ProbeSettings(family="props", asked=1, lengths=[88], test=4)}
+    rows = collect_rows(probes, "test", folder, 0).to_pylist()
+    assert [(len(row["answer"].split()), row["prize_bits"]) for row in rows] == [(1, 4)] * 4
+    assert {len(answer.split()) for answer in collect_answers(probes, folder, 0)["answer"].to_pylist()} == {1}
+    with pytest.raises(UserError, match=r"probes\.one: only about \d+ test rows"):
+        collect_rows({"one": probes["one"].model_copy(update={"test": 1000})}, "test", folder, 0)
+
+
 @pytest.mark.parametrize("source", ["path", "hub"])
 def test_saved_rows_load_as_they_were_built(source, built, folder, tmp_path, monkeypatch):
     monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path)

@@ -53,6 +53,55 @@ def test_arith_answers_agree_with_pythons_own_parser(level, seed):
     assert max(map(abs, values)) <= 99
 
 
+@each_task
+@given(seeds, st.data())
+def test_a_sized_draw_has_that_size_and_level_ones_question(task, seed, data):
+    size = data.draw(st.sampled_from(task.size.allowed))
+    draw, usual = task.sized(Random(seed), size), task.draw(Random(seed), 1)
+    unit = {"probe-arith": "[-+*]", "probe-bits": "Key", "probe-bind": "lives", "probe-props": "dropped"}[task.name]
+
+    def size_of(question):
+        facts = question.split("\n")[1]
+        return len(re.findall(unit, facts.split(".")[0] if task.name == "probe-arith" else facts))
+
+    assert (size_of(draw.question), [size_of(usual.question)]) == (size, list(task.size.usual))
+    assert task.solve(draw.question).answer == draw.answer
+    assert draw.question.split("\n")[0] == usual.question.split("\n")[0]
+    assert draw.answer.count(",") == usual.answer.count(",")
+
+
+@given(levels, seeds)
+def test_each_operation_is_at_the_first_closing_bracket_of_the_line_before(level, seed):
+    task = FAMILIES["arith"].task
+    (_, shown), *steps = task.solve(task.draw(Random(seed), level).question).steps
+    rest = re.search(r"is (.*?)\.", shown)[1]
+    for kind, line in steps:
+        if kind == "work out":
+            operation, value = re.sub(r"Node \d+ is |[()]", "", line).split(" = ")
+            innermost = re.search(r"[(\[{] ([^()\[\]{}]+) [)\]}]", rest)
+            assert innermost[1] == operation
+            rest = rest[: innermost.start()] + value + rest[innermost.end() :]
+        elif kind == "fill in":
+            assert line == f"That leaves {rest}"
+
+
+def test_positions_are_counted_in_pieces_and_a_list_grows_by_one():
+    query = "In the first expression, at what position does the bracket at position 3 close?"
+    assert FAMILIES["arith"].task.solve(f"Answer.\n(9 - [2 - 3]).\n{query}").steps[5:-2] == (
+        ("position", "Position 2 is -"),
+        ("read on", "Next comes [ 2 -"),
+        ("count open", "Position 3 is [ and leaves 1 open"),
+        ("position", "Position 4 is 2"),
+        ("position", "Position 5 is -"),
+        ("read on", "Next comes 3 ] )"),
+        ("position", "Position 6 is 3"),
+        ("count open", "Position 7 is ] and leaves 0 open"),
+    )
+    (problem,) = generate(FAMILIES["bits"].task, 1, level=2)
+    values = problem.answer.split(", ")
+    assert re.findall(r"So far: (.*)\.", problem.solution) == [", ".join(values[:2]), ", ".join(values[:3])]
+
+
 VALUE = "What is the value of the first expression?"
 FIRST = "In the first expression,"
 KEYS = "What are the values of these keys: cup?"

@@ -1,6 +1,7 @@
 """`probe-arith`: the value, the inner nodes or the matching brackets of the first of several expressions."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import log2
 from random import Random
@@ -12,13 +13,14 @@ from stepsmith.tasks.probes.expressions import (
     OPERATIONS,
     Expression,
     Node,
-    Step,
+    Operation,
     draw_expression,
+    draw_small_values,
     evaluate,
 )
 from stepsmith.tasks.probes.family import Atoms, Family
-from stepsmith.tasks.probes.wording import lay_out, parse, read
-from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable, Variations, worked
+from stepsmith.tasks.probes.wording import lay_out, listed, parse, read
+from stepsmith.tasks.task import Draw, Size, Solution, Step, Task, Unsolvable, Variations, worked
 
 # Expressions, their greatest depth, the nodes in the first, and how many of those `subexpr` asks for.
 _LEVELS = {
@@ -29,6 +31,8 @@ _LEVELS = {
 }
 _SPACED = str.maketrans({operator: f" {operator} " for operator in OPERATIONS})
 _ROUND = str.maketrans("[]{}", "()()")
+_PIECE = re.compile(r"[^-+*]+[-+*]?")
+_EASY_LIMIT = 30
 
 _BRACKETS_RULE = "Brackets (), [] and {} all mean the same."
 _INSTRUCTIONS = {
@@ -112,7 +116,7 @@ def _draw_easy(rng: Random) -> Expression:
     while True:
         expression = draw_expression(rng, 2)
         atoms, nodes = expression
-        if len(nodes) == 2 and "0" not in atoms and all(0 < node.value <= 30 for node in nodes):
+        if len(nodes) == 2 and "0" not in atoms and all(0 < node.value <= _EASY_LIMIT for node in nodes):
             return expression
 
 
@@ -126,39 +130,66 @@ def _draw_text(rng: Random, level: int) -> Draw:
     return _ask(rng, [first, *(draw_expression(rng, depth) for _ in range(count - 1))], most).text()
 
 
+def _draw_sized(rng: Random, size: int) -> Draw:
+    atoms, value = draw_small_values(rng, size, _EASY_LIMIT)
+    # `eval` asks only for the root, so no other node is needed.
+    first = Expression(atoms, [Node(value, 0, len(atoms) - 1)])
+    return Sheet([first, draw_expression(rng, 1)], "eval", [0]).text()
+
+
 def _operand(value: int) -> str:
     return f"({value})" if value < 0 else str(value)
 
 
-def _written(step: Step) -> str:
-    return f"{_operand(step.left)} {step.operator} {_operand(step.right)} = {step.value}"
+def _working(operations: list[Operation], *, numbered: bool) -> Iterator[Step]:
+    """The expression is written out again after each operation, so the next is always at its first closing bracket."""
+    for index, (left, operator, right, value, rest) in enumerate(operations):
+        name = f"Node {index} is " if numbered else ""
+        yield Step("work out", f"{name}{_operand(left)} {operator} {_operand(right)} = {value}")
+        if index + 1 < len(operations):
+            yield Step("fill in", f"That leaves {rest}")
 
 
-def _solve_nodes(shown: str, steps: list[Step], asked: list[int]) -> Solution:
-    if max(asked) >= len(steps):
+def _solve_nodes(shown: str, operations: list[Operation], asked: list[int]) -> Solution:
+    if max(asked) >= len(operations):
         raise Unsolvable(f"the first expression has no node {max(asked)}")
-    lines = [f"Node {index} is {_written(step)}" for index, step in enumerate(steps[: max(asked) + 1])]
-    values = [steps[index].value for index in asked]
+    steps = list(_working(operations[: max(asked) + 1], numbered=True))
+    total = operations[asked[0]].value
     if len(asked) == 1:
-        conclusion = f"The value of node {asked[0]} is {values[0]}."
-    else:
-        conclusion = f"The sum is {' + '.join(map(_operand, values))} = {sum(values)}."
-    return worked(f"{shown} Work out its nodes as they close.", lines, conclusion, str(sum(values)))
+        return worked(f"{shown} Find node {asked[0]}.", steps, f"The value of node {asked[0]} is {total}.", str(total))
+    for place, index in enumerate(asked):
+        value = operations[index].value
+        steps.append(Step("look up", f"Node {index} has the value {value}."))
+        if place:
+            steps.append(Step("add", f"{_operand(total)} + {_operand(value)} = {(total := total + value)}"))
+    return worked(f"{shown} Add nodes {listed(map(str, asked))}.", steps, f"The sum is {total}.", str(total))
+
+
+def _counting(atoms: str, opener: int) -> Iterator[tuple[int, Step]]:
+    """Each step with the position that it has reached.
+
+    Single atoms recur too often to keep one's place by, so the expression is read in pieces that end at an operator.
+    """
+    depth = 0
+    for piece in _PIECE.finditer(atoms):
+        yield piece.start(), Step("read on", f"Next comes {' '.join(piece[0])}")
+        for position, atom in enumerate(piece[0], piece.start()):
+            line = f"Position {position} is {atom}"
+            if position < opener or atom not in "()[]{}":
+                yield position, Step("position", line)
+                continue
+            depth += 1 if atom in "([{" else -1
+            yield position, Step("count open", f"{line} and leaves {depth} open")
+            if depth == 0:
+                return
 
 
 def _solve_match(shown: str, atoms: str, opener: int) -> Solution:
     if opener >= len(atoms) or atoms[opener] not in "([{":
         raise Unsolvable(f"no bracket opens at position {opener}")
-    lines, depth = [], 0
-    for position, atom in enumerate(atoms):
-        lines.append(f"Position {position} is {atom}")
-        if position >= opener and atom in "()[]{}":
-            depth += 1 if atom in "([{" else -1
-            lines[-1] += f" and leaves {depth} open"
-            if depth == 0:
-                break
+    (*_, closer), steps = zip(*_counting(atoms, opener), strict=True)
     plan = f"{shown} Count open brackets from position {opener} on, until none is left."
-    return worked(plan, lines, f"The bracket closes at position {position}.", str(position))
+    return worked(plan, steps, f"The bracket closes at position {closer}.", str(closer))
 
 
 def solve(question: str) -> Solution:
@@ -167,13 +198,15 @@ def solve(question: str) -> Solution:
         raise Unsolvable("there is no expression")
     asked = parse(_QUERY, query)
     atoms = statements[0].replace(" ", "")
-    steps = evaluate(atoms)
-    shown = f"The first expression is {statements[0]}."
+    operations = evaluate(atoms)
+    # Tokenizers join neighbouring brackets, and a student cannot take such a token apart.
+    shown = f"The first expression is {' '.join(atoms)}."
     if asked["opener"]:
         return _solve_match(shown, atoms, int(asked["opener"]))
     if asked["nodes"]:
-        return _solve_nodes(shown, steps, [int(index) for index in re.findall(r"\d+", asked["nodes"])])
-    return worked(shown, map(_written, steps), f"The value is {steps[-1].value}.", str(steps[-1].value))
+        return _solve_nodes(shown, operations, [int(index) for index in re.findall(r"\d+", asked["nodes"])])
+    value = operations[-1].value
+    return worked(shown, _working(operations, numbered=False), f"The value is {value}.", str(value))
 
 
 FAMILY = Family(
@@ -187,9 +220,11 @@ FAMILY = Family(
             (6**7 * 10**8) ** 4,
             "At least the level 3 lists of four full trees with + and - alone, which never leave the range.",
         ),
+        sized=_draw_sized,
+        size=Size("operations", range(2, 3), range(1, 33)),
     ),
-    lambda rng, pools, multiple: _ask(
-        rng, [draw_expression(rng, 3) for _ in range(4 * multiple)], 4 if multiple >= 4 else 2
+    lambda rng, pools, multiple, asked: _ask(
+        rng, [draw_expression(rng, 3) for _ in range(4 * multiple)], asked or (4 if multiple >= 4 else 2)
     ),
     symbols=(*DIGITS, *OPERATIONS, *"".join(BRACKETS), "eval", "sub", "match"),
     pools={},

@@ -6,9 +6,9 @@ from math import log2, perm
 from random import Random
 
 from stepsmith.tasks.probes.family import Atoms, Family, Pools
-from stepsmith.tasks.probes.wording import lay_out, listed, look_up, parse, read
+from stepsmith.tasks.probes.wording import gathering, lay_out, listed, look_up, parse, read
 from stepsmith.tasks.probes.words import ENGLISH
-from stepsmith.tasks.task import Draw, Solution, Task, Variations, worked
+from stepsmith.tasks.task import Draw, Size, Solution, Step, Task, Variations, worked
 
 Statement = tuple[str, str, str]
 """A person, a relation and its value."""
@@ -94,14 +94,15 @@ def _stating(people: list[str], relation: str, values: list[str]) -> list[Statem
     return [(person, relation, value) for person, value in zip(people, values, strict=True)]
 
 
-def _draw_easy(rng: Random) -> Town:
+def _draw_easy(rng: Random, count: int = 8) -> Town:
     """Eight places keep a lucky guess rare. A small teacher can follow three separate friendships."""
-    people = rng.sample(ENGLISH["people"], 8)
+    people = rng.sample(ENGLISH["people"], count)
     friends = _stating(people[:3], "friend", people[3:6])
-    homes = _stating(people, "place", rng.sample(ENGLISH["places"], 8))
+    homes = _stating(people, "place", rng.sample(ENGLISH["places"], count))
     asked = rng.randrange(3)
     queried = [friends[asked], homes[3 + asked]]
-    return Town([*friends, *rng.sample(homes, 8)], 8, "friend_place", [people[asked]], [queried[1][2]], queried)
+    statements = [*friends, *rng.sample(homes, count)]
+    return Town(statements, count, "friend_place", [people[asked]], [queried[1][2]], queried)
 
 
 def _draw_text(rng: Random, level: int) -> Draw:
@@ -121,12 +122,17 @@ def solve(question: str) -> Solution:
     if opening == _QUERIES["colour"][1]:
         plan = f"Find what colour is worn by each of {listed(subjects)}."
         values = [look_up(colours, person) for person in subjects]
-        steps = [f"{person} wears {colour}." for person, colour in zip(subjects, values, strict=True)]
+        steps = [
+            [Step("find colour", f"{person} wears {colour}.")] for person, colour in zip(subjects, values, strict=True)
+        ]
     elif opening == _QUERIES["who"][1]:
         plan = f"Find who lives in each of {listed(subjects)}."
         residents = [(place, person) for person, place in places]
         values = [look_up(residents, place) for place in subjects]
-        steps = [f"{place} is home to {person}." for place, person in zip(subjects, values, strict=True)]
+        steps = [
+            [Step("find person", f"{place} is home to {person}.")]
+            for place, person in zip(subjects, values, strict=True)
+        ]
     else:
         whose = f"{alone}'s friend" if alone else f"the friend of each of {listed(subjects)}"
         plan = f"Find {whose}, then where that friend lives."
@@ -134,9 +140,12 @@ def solve(question: str) -> Solution:
         for person in subjects:
             friend = look_up(friends, person)
             values.append(look_up(places, friend))
-            steps += [f"{person}'s friend is {friend}.", f"{friend} lives in {values[-1]}."]
+            named = Step("find friend", f"{person}'s friend is {friend}.")
+            steps.append([named, Step("find place", f"{friend} lives in {values[-1]}.")])
     answer = listed(values)
-    return worked(plan, steps, f"The place is {answer}." if alone else f"In order: {answer}.", answer)
+    return worked(
+        plan, gathering(steps, values), f"The place is {answer}." if alone else f"In order: {answer}.", answer
+    )
 
 
 FAMILY = Family(
@@ -151,8 +160,10 @@ FAMILY = Family(
             "At least, at level 5: lists of 32 people, times their places, jobs and colours, "
             "times the rings of friends, times the queries.",
         ),
+        sized=lambda rng, size: _draw_easy(rng, size).text(),
+        size=Size("people", range(8, 9), range(6, len(ENGLISH["places"]) + 1)),
     ),
-    lambda rng, pools, multiple: _draw(rng, pools, 8 * multiple, 6, rng.choice(_TASKS)),
+    lambda rng, pools, multiple, asked: _draw(rng, pools, 8 * multiple, asked or 6, rng.choice(_TASKS)),
     symbols=(*_PHRASES, "who"),
     pools={"colours": (_COLOURS, _COLOURS), "jobs": (8, 32), "people": (8, 128), "places": (8, 128)},
 )

@@ -6,9 +6,9 @@ from math import log2, perm
 from random import Random
 
 from stepsmith.tasks.probes.family import Atoms, Family, Pools
-from stepsmith.tasks.probes.wording import lay_out, listed, look_up, parse, read
+from stepsmith.tasks.probes.wording import gathering, lay_out, listed, look_up, parse, read
 from stepsmith.tasks.probes.words import ENGLISH
-from stepsmith.tasks.task import Draw, Solution, Task, Variations, worked
+from stepsmith.tasks.task import Draw, Size, Solution, Step, Task, Variations, worked
 
 _VALUES = 32
 # Facts, and how many of them are asked for.
@@ -52,9 +52,10 @@ def solve(question: str) -> Solution:
     pairs = [(fact[1], fact[2]) for fact in (parse(_FACT, statement) for statement in statements)]
     keys = parse(_QUERY, query)[1].split(", ")
     values = [look_up(pairs, key) for key in keys]
+    lookups = [[Step("look up", f"Key {key} has value {value}.")] for key, value in zip(keys, values, strict=True)]
     return worked(
         f"Look up the keys {listed(keys)}.",
-        [f"Key {key} has value {value}." for key, value in zip(keys, values, strict=True)],
+        gathering(lookups, values),
         f"In order, the values are {listed(values)}.",
         listed(values),
     )
@@ -71,8 +72,10 @@ FAMILY = Family(
             perm(64) * _VALUES**64 * perm(64, 8),
             "At level 5: orders of the 64 keys, times their values, times the lists of keys asked.",
         ),
+        sized=lambda rng, size: _draw(rng, ENGLISH, size, _LEVELS[1][1]).text(),
+        size=Size("keys listed", range(4, 5), range(2, len(ENGLISH["objects"]) + 1)),
     ),
-    lambda rng, pools, multiple: _draw(rng, pools, 16 * multiple, 8),
+    lambda rng, pools, multiple, asked: _draw(rng, pools, 16 * multiple, asked or 8),
     symbols=("key", "val"),
     pools={"values": (_VALUES, _VALUES), "objects": (16, 512)},
 )

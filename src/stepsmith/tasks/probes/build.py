@@ -20,6 +20,8 @@ from stepsmith.tasks.probes.vocabulary import Vocabulary, find_atoms, load_token
 
 _VARIANTS = ("scaled", "fixed")
 _TABLE_TOKENS = 2**20
+# Draws in a row that may bring nothing new.
+_PATIENCE = 2000
 
 
 class Drawn(NamedTuple):
@@ -38,9 +40,16 @@ def vocabulary_for(family: str, tokenizer: Path) -> Vocabulary:
 
 
 def draw_instances(
-    family: str, vocabulary: Vocabulary, split: Split, counts: Mapping[int, int], seed: int
+    family: str,
+    vocabulary: Vocabulary,
+    split: Split,
+    counts: Mapping[int, int],
+    seed: int,
+    asked: int | None = None,
+    *,
+    distinct: bool = True,
 ) -> Iterator[Drawn]:
-    """`counts[seq_len]` instances for each length, no two with the same queried facts."""
+    """`counts[seq_len]` instances for each length. If `distinct`, no two have the same queried facts."""
     task, draw = FAMILIES[family].task, FAMILIES[family].draw
     seen: set[str] = set()
     for seq_len, count in counts.items():
@@ -48,22 +57,26 @@ def draw_instances(
             variant = _VARIANTS[index % 2]
             # 1, 2, 4, 8 and 16 times the facts on the card's ladder.
             multiple = min(16, max(1, seq_len // 2048)) if variant == "scaled" else 1
-            rng = Random(seed_of(seed, task.name, seq_len, split, index))
-            # Each family has billions of instances even with its smallest pools, so this ends.
-            while True:
-                instance = draw(rng, vocabulary.pools, multiple)
+            rng = Random(seed_of(seed, task.name, seq_len, split, index, *[asked] * bool(asked)))
+            for _ in range(_PATIENCE):
+                instance = draw(rng, vocabulary.pools, multiple, asked)
                 fingerprint = fingerprint_of(task.name, instance.identity)
                 if split_of(fingerprint) == split and fingerprint not in seen:
                     break
-            seen.add(fingerprint)
+            else:
+                raise UserError(
+                    f"only about {len(seen):,} {split} rows differ in the facts asked for; give fewer, or raise `asked`"
+                )
+            if distinct:
+                seen.add(fingerprint)
             name = f"{family}/seq{seq_len}/{variant}/{split}/{index:05d}"
             yield Drawn(name, seq_len, variant, fingerprint, instance.atoms(seq_len))
 
 
 def compose_rows(
-    family: str, vocabulary: Vocabulary, split: Split, counts: Mapping[int, int], seed: int
+    family: str, vocabulary: Vocabulary, split: Split, counts: Mapping[int, int], seed: int, asked: int | None = None
 ) -> Iterator[Row]:
-    for drawn in draw_instances(family, vocabulary, split, counts, seed):
+    for drawn in draw_instances(family, vocabulary, split, counts, seed, asked):
         meta = {"fingerprint": drawn.fingerprint, "seed": seed, "facts": [*map(" ".join, drawn.atoms.facts)]}
         if drawn.atoms.node_values:
             meta["node_values"] = drawn.atoms.node_values
@@ -84,8 +97,14 @@ def in_tables(rows: Iterable[Row]) -> Iterator[pa.Table]:
 
 
 def build_rows(
-    family: str, tokenizer: Path, counts: Mapping[int, int], *, split: Split = "test", seed: int = 0
+    family: str,
+    tokenizer: Path,
+    counts: Mapping[int, int],
+    *,
+    split: Split = "test",
+    seed: int = 0,
+    asked: int | None = None,
 ) -> pa.Table:
     """`counts[seq_len]` token rows of each length, for the tokenizer in the folder `tokenizer`."""
-    rows = compose_rows(family, vocabulary_for(family, tokenizer), split, counts, seed)
+    rows = compose_rows(family, vocabulary_for(family, tokenizer), split, counts, seed, asked)
     return pa.concat_tables([to_table([]), *in_tables(rows)])

@@ -27,7 +27,7 @@ def _rows(name: str, settings: ProbeSettings, split: Split, tokenizer: Path, see
     counts = settings.counts(split)
     if settings.family:
         try:
-            return build_rows(settings.family, tokenizer, counts, split=split, seed=seed)
+            return build_rows(settings.family, tokenizer, counts, split=split, seed=seed, asked=settings.asked)
         except UserError as error:
             raise UserError(f"probes.{name}: {error}") from error
     source = f"probes.{name}: the {split} split of {settings.path or settings.hub}"
@@ -49,7 +49,9 @@ def _answers(name: str, settings: ProbeSettings, tokenizer: Path, seed: int) -> 
     # At least a full build's worth, and never fewer than the student sees. No filler is laid out for them.
     counts = ladder("full", "train")
     counts |= {length: max(rows, counts.get(length, 0)) for length, rows in settings.counts("train").items()}
-    drawn = draw_instances(settings.family, vocabulary_for(settings.family, tokenizer), "train", counts, seed)
+    vocabulary, asked = vocabulary_for(settings.family, tokenizer), settings.asked
+    # A family may not have that many different rows that ask for fewer values.
+    drawn = draw_instances(settings.family, vocabulary, "train", counts, seed, asked, distinct=not asked)
     return pa.Table.from_pylist([question_columns(instance.atoms) for instance in drawn], _ANSWERS)
 
 

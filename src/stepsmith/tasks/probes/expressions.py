@@ -27,11 +27,13 @@ class Expression(NamedTuple):
     """The internal nodes in post-order, so the root is last."""
 
 
-class Step(NamedTuple):
+class Operation(NamedTuple):
     left: int
     operator: str
     right: int
     value: int
+    rest: str
+    """The expression with this and all earlier values filled in, and a space between atoms."""
 
 
 def draw_expression(rng: Random, depth: int) -> Expression:
@@ -64,16 +66,37 @@ def draw_expression(rng: Random, depth: int) -> Expression:
         nodes.clear()
 
 
-def evaluate(atoms: str) -> list[Step]:
+def draw_small_values(rng: Random, operations: int, most: int) -> tuple[str, int]:
+    """The atoms and value of so many operations on the digits 1 to 9, whose values all lie from 1 to `most`.
+
+    Each part is drawn again until it fits, since a whole large tree would hardly ever.
+    """
+
+    def grow(count: int) -> tuple[str, int]:
+        while count:
+            before = rng.randrange(count)
+            (left, first), (right, second) = grow(before), grow(count - 1 - before)
+            fitting = [operator for operator, apply in OPERATIONS.items() if 0 < apply(first, second) <= most]
+            if fitting:
+                (operator,) = rng.choices(fitting, [1 if operator == "*" else 2 for operator in fitting])
+                pair = rng.choice(BRACKETS)
+                return pair[0] + left + operator + right + pair[1], OPERATIONS[operator](first, second)
+        digit = rng.randint(1, 9)
+        return str(digit), digit
+
+    return grow(operations)
+
+
+def evaluate(atoms: str) -> list[Operation]:
     """The operations of an expression, in the order in which their brackets close."""
     steps = []
     stack: list[int | str] = []
-    for atom in atoms:
+    for place, atom in enumerate(atoms, 1):
         if atom in ")]}":
             match stack[-4:]:
                 case [str(opener), int(left), "+" | "-" | "*" as operator, int(right)] if opener + atom in BRACKETS:
-                    steps.append(Step(left, operator, right, OPERATIONS[operator](left, right)))
-                    stack[-4:] = [steps[-1].value]
+                    stack[-4:] = [value := OPERATIONS[operator](left, right)]
+                    steps.append(Operation(left, operator, right, value, " ".join([*map(str, stack), *atoms[place:]])))
                 case _:
                     raise Unsolvable(f"a bracket of {atoms} does not close exactly one operation")
         else:

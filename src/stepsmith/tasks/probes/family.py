@@ -40,8 +40,9 @@ class Instance(Protocol):
 class Family:
     task: Task
     """The text view."""
-    draw: Callable[[Random, Pools, int], Instance]
-    """An instance for the token view, with the given multiple of the family's usual number of facts."""
+    draw: Callable[[Random, Pools, int, int | None], Instance]
+    """An instance for the token view, given a multiple of the usual number of facts, and how many values to ask for
+    if not the usual number."""
     symbols: tuple[str, ...]
     """The grammar's own atoms."""
     pools: Mapping[str, tuple[int, int]]

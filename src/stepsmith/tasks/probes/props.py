@@ -7,9 +7,9 @@ from random import Random
 from typing import NamedTuple
 
 from stepsmith.tasks.probes.family import Atoms, Family, Pools
-from stepsmith.tasks.probes.wording import lay_out, listed, look_up, parse, read
+from stepsmith.tasks.probes.wording import gathering, lay_out, listed, look_up, parse, read
 from stepsmith.tasks.probes.words import ENGLISH
-from stepsmith.tasks.task import Draw, Solution, Task, Variations, worked
+from stepsmith.tasks.task import Draw, Size, Solution, Step, Task, Variations, worked
 
 _COLOURS = 16
 # Facts, and how many of them are asked for.
@@ -62,9 +62,10 @@ def solve(question: str) -> Solution:
     pairs = [(fact[2], fact[1]) for fact in (parse(_FACT, statement) for statement in statements)]
     things = parse(_QUERY, query)[1].split(", ")
     colours = [look_up(pairs, thing) for thing in things]
+    lookups = [[Step("look up", f"The {thing} is {colour}.")] for thing, colour in zip(things, colours, strict=True)]
     return worked(
         f"Find the colour written before each of {listed(things)}.",
-        [f"The {thing} is {colour}." for thing, colour in zip(things, colours, strict=True)],
+        gathering(lookups, colours),
         f"In order, the colours are {listed(colours)}.",
         listed(colours),
     )
@@ -81,8 +82,10 @@ FAMILY = Family(
             perm(64, 32) * (16 * _COLOURS * 32) ** 32 * perm(32, 6),
             "At level 5: lists of 32 objects, times an agent, colour and place for each, times the lists asked.",
         ),
+        sized=lambda rng, size: _draw(rng, ENGLISH, size, _LEVELS[1][1]).text(),
+        size=Size("objects dropped", range(4, 5), range(2, len(ENGLISH["objects"]) + 1)),
     ),
-    lambda rng, pools, multiple: _draw(rng, pools, 8 * multiple, 6),
+    lambda rng, pools, multiple, asked: _draw(rng, pools, 8 * multiple, asked or 6),
     symbols=("the", "dropped", "in", "color"),
     pools={"colours": (_COLOURS, _COLOURS), "jobs": (8, 32), "places": (8, 32), "objects": (8, 256)},
 )

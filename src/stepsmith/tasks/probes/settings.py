@@ -28,6 +28,8 @@ class ProbeSettings(Section):
     """The hub dataset's commit, branch or tag."""
     lengths: tuple[Annotated[int, Field(ge=64, le=2**20)], ...] = Field((1024,), min_length=1)
     """The rows' lengths in tokens."""
+    asked: int | None = Field(None, ge=1, le=8)
+    """The values that a row of `family` asks for, if not its usual number."""
     train: Count = 0
     """Rows to train on at each length: one number for all lengths, or a list with one for each."""
     validation: Count = 0
@@ -41,6 +43,8 @@ class ProbeSettings(Section):
             raise ValueError("give exactly one of 'family', 'path' and 'hub'")
         if self.revision and not self.hub:
             raise ValueError("'revision' needs 'hub'")
+        if self.asked and not self.family:
+            raise ValueError("'asked' needs 'family'")
         if len(set(self.lengths)) < len(self.lengths):
             raise ValueError("'lengths' names a length twice")
         for split in SPLITS:

@@ -4,9 +4,9 @@ A question has an instruction, a line of facts, any lines of filler, and last th
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from stepsmith.tasks.task import Unsolvable
+from stepsmith.tasks.task import Step, Unsolvable
 
 
 def lay_out(instruction: str, facts: Iterable[str], query: str) -> str:
@@ -40,3 +40,11 @@ def look_up(pairs: Sequence[tuple[str, str]], subject: str) -> str:
 
 def listed(words: Iterable[str]) -> str:
     return ", ".join(words)
+
+
+def gathering(lookups: Sequence[Sequence[Step]], values: Sequence[str]) -> Iterator[Step]:
+    """Each value's steps, with a list that grows by one value at a time. The solution's own line adds the last."""
+    for found, steps in enumerate(lookups, 1):
+        yield from steps
+        if 1 < found < len(values):
+            yield Step("gather", f"So far: {listed(values[:found])}.")
