@@ -10,7 +10,7 @@ from stepsmith.records import Problem
 from stepsmith.tasks.catalog import NAMES, get_task
 from stepsmith.tasks.generation import generate
 from stepsmith.tasks.shortcuts import shortcut_baselines
-from stepsmith.tasks.task import Task, Unsolvable
+from stepsmith.tasks.task import Task, Unsolvable, span
 
 PAGE = Path(__file__).with_name("tasks.md")
 SAMPLE = 200
@@ -58,6 +58,11 @@ def _variations(tasks: list[Task]) -> str:
     return tabulate(rows, ("task", "variations", "paper", "solvable", "how counted"), "github", disable_numparse=True)
 
 
+def _sizes(tasks: list[Task]) -> str:
+    rows = [(t.name, t.size.counts, span(t.size.usual), span(t.size.allowed)) for t in tasks if t.size]
+    return tabulate(rows, ("task", "its size counts", "level 1", "allowed"), "github", disable_numparse=True)
+
+
 def _shortcuts(samples: dict[str, list[list[Problem]]]) -> str:
     rows = [
         (name, *(" / ".join(f"{s:.1%}" for s in shortcut_baselines(problems).values()) for problems in levels))
@@ -84,6 +89,7 @@ def current(page: str) -> str:
     samples = {t.name: [list(generate(t, SAMPLE, level=level)) for level in t.levels] for t in tasks}
     parts = {
         "example": f"```python\n{(PAGE.parent / 'examples/clock_task.py').read_text(encoding='utf-8')}```",
+        "sizes": _sizes(tasks),
         "variations": _variations(tasks),
         "shortcuts": _shortcuts(samples),
         "gallery": "\n\n".join(_exhibit(task, samples[task.name]) for task in tasks),

@@ -80,7 +80,7 @@ def test_sizes_are_scored_apart_and_marked_beyond_training(found):
         "3": (1, False),
         "20": (0, True),
     }
-    note = "Trained on probe-arith with 2, 3 operations, the student scores 0.0% at 20."
+    note = "Trained on probe-arith with 2 to 3 operations, the student scores 0.0% at 20."
     assert note in cautions(found, metrics)
     base, student = (replace(model, scores=model.scores[4:]) for model in found.evaluations)
     only_sizes = replace(found, problems=found.problems[4:], references=[base], student=student)

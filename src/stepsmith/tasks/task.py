@@ -112,7 +112,7 @@ def worked(breakdown: str, steps: Iterable[Step | str], solution: str, answer: s
 
 def span(sizes: Sequence[int]) -> str:
     """Rising sizes in a few words, as `2 to 6` or `3, 5, 7`."""
-    unbroken = len(sizes) > 2 and sizes[-1] - sizes[0] == len(sizes) - 1
+    unbroken = len(sizes) > 1 and sizes[-1] - sizes[0] == len(sizes) - 1
     return f"{sizes[0]} to {sizes[-1]}" if unbroken else ", ".join(map(str, sizes))
 
 
