@@ -1,4 +1,4 @@
-# vLLM servers for the teachers of recipes/sam-7b.yaml, at the ports that it names. Start one by its name:
+# vLLM servers for the teachers of recipes/sam-7b.yaml, to use as endpoints on another host. Start one by its name:
 #   VLLM_API_KEY=... docker compose --file infra/teachers.yaml up --detach mixtral
 # vLLM's key guards only some of its paths, so the ports stay on 127.0.0.1. From another host, use an SSH tunnel.
 # The GPUs are for cards of 80 GB. On eight of them Yi and Mixtral run together, and Falcon alone.

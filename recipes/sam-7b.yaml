@@ -7,27 +7,29 @@ tasks:
 
 # About 7,800 problems x 3 teachers x 12 samples, at our guess of 185 kept tokens a request, make 52M tokens.
 # The sample counts, shots, token limits and prompts' wording are ours.
+# vLLM is started for each model in turn, and Falcon needs eight GPUs. See docs/engines.md.
 teachers:
-  falcon-math: &math
+  falcon-math: &falcon
+    <<: &math
+      engine: vllm
+      tasks: [gsm8k]
+      persona: an expert mathematician and teacher
+      samples: 12
+      temperature: [0.1, 0.9]
+      shots: 1
+      max_tokens: 768
     model: tiiuae/falcon-180B-chat
-    endpoint: falcon
-    tasks: [gsm8k]
-    persona: an expert mathematician and teacher
-    samples: 12
-    temperature: [0.1, 0.9]
-    shots: 1
-    max_tokens: 768
-  yi-math: {<<: *math, model: 01-ai/Yi-34B-Chat, endpoint: yi}
-  mixtral-math: {<<: *math, model: mistralai/Mixtral-8x7B-Instruct-v0.1, endpoint: mixtral}
-  falcon-science: &science {<<: *math, tasks: [arc-challenge], persona: an expert reasoner and teacher}
-  yi-science: {<<: *science, model: 01-ai/Yi-34B-Chat, endpoint: yi}
-  mixtral-science: {<<: *science, model: mistralai/Mixtral-8x7B-Instruct-v0.1, endpoint: mixtral}
-
-# Ours: one vLLM server for each teacher, as infra/teachers.yaml starts them.
-endpoints:
-  falcon: {url: "http://127.0.0.1:8001/v1", key_env: VLLM_API_KEY, concurrency: 64}
-  yi: {url: "http://127.0.0.1:8002/v1", key_env: VLLM_API_KEY, concurrency: 128}
-  mixtral: {url: "http://127.0.0.1:8003/v1", key_env: VLLM_API_KEY, concurrency: 128}
+    engine_args: [--tensor-parallel-size=8]
+    # Its tokenizer has no chat template, and its format is one named speaker to a line.
+    template: |-
+      {% for m in messages %}{{ {"system": "System", "user": "User", "assistant": "Falcon"}[m.role] }}: {{ m.content }}
+      {% endfor %}{% if add_generation_prompt %}Falcon:{% endif %}
+  falcon-science:
+    <<: [&science {tasks: [arc-challenge], persona: an expert reasoner and teacher}, *falcon]
+  yi-math: &yi {<<: *math, model: 01-ai/Yi-34B-Chat, engine_args: [--tensor-parallel-size=2]}
+  yi-science: {<<: [*science, *yi]}
+  mixtral-math: &mixtral {<<: *yi, model: mistralai/Mixtral-8x7B-Instruct-v0.1}
+  mixtral-science: {<<: [*science, *mixtral]}
 
 student:
   model: mistralai/Mistral-7B-v0.1

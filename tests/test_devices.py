@@ -73,10 +73,11 @@ def test_samples_are_drawn_from_the_cpus_logits(models, monkeypatch):
     plain, model, tolerance = models
     model, seen = model.get_base_model(), {}
 
-    def watched(jobs, logits):
-        for job, row in zip(jobs, logits.cpu(), strict=True):
-            seen.setdefault(job, []).append(row)
-        advance(jobs, logits)
+    def watched(twins, logits):
+        for jobs, row in zip(twins, logits.cpu(), strict=True):
+            for job in jobs:
+                seen.setdefault(job, []).append(row)
+        advance(twins, logits)
 
     for module in ("decoding", "generating"):
         monkeypatch.setattr(f"stepsmith.models.inference.local.{module}.advance", watched)
@@ -101,9 +102,9 @@ def test_the_stand_in_refuses_an_operand_that_was_left_on_the_cpu():
 def test_a_nucleus_is_drawn_as_on_the_cpu_and_waits_for_the_device_far_less_than_once_a_row():
     logits = torch.randn(256, 512, generator=torch.Generator().manual_seed(0))
     expected, found = ([Job((1,), Random(row), 1.0, 1, 0.9) for row in range(len(logits))] for _ in range(2))
-    advance(expected, logits)
+    advance([[job] for job in expected], logits)
     with stand_in.elsewhere() as device:
-        advance(found, logits.to(stand_in.DEVICE))
+        advance([[job] for job in found], logits.to(stand_in.DEVICE))
     assert [job.tokens for job in found] == [job.tokens for job in expected]
     assert 1 < device.waits < 8
 

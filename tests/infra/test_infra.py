@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 
 import jsonschema
@@ -73,14 +74,16 @@ def test_only_servers_with_a_password_are_published_and_on_loopback_unless_asked
 
 
 def test_the_teachers_are_the_sam_recipes_on_loopback():
-    params, served = load_params(ROOT / "recipes/sam-7b.yaml"), services("teachers.yaml")
-    for teacher in params.teachers.values():
-        service, endpoint = served[teacher.endpoint], params.endpoints[teacher.endpoint]
-        (port,) = service["ports"]
-        assert endpoint.url == f"http://{port.removesuffix(':8000')}/v1"
-        assert port.startswith("127.0.0.1:")
-        assert endpoint.key_env in service["environment"]
-        assert service["command"].split()[0] == teacher.model
+    params, served = load_params(ROOT / "recipes/sam-7b.yaml"), services("teachers.yaml").values()
+    assert {service["command"].split()[0] for service in served} == {t.model for t in params.teachers.values()}
+    assert all(port.startswith("127.0.0.1:") for service in served for port in service["ports"])
+
+
+def test_the_sam_recipe_starts_each_teachers_server_once():
+    teachers = load_params(ROOT / "recipes/sam-7b.yaml").teachers.values()
+    starts = [key for key, _ in groupby(teachers, lambda t: (t.engine, t.model, t.engine_args, t.template))]
+    assert [engine for engine, *_ in starts] == ["vllm"] * 3
+    assert [teacher.tasks for teacher in teachers] == [("gsm8k",), ("arc-challenge",)] * 3
 
 
 def test_every_pod_needs_the_token_and_admits_only_the_clusters_own():

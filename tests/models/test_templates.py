@@ -47,7 +47,7 @@ def thinking(tokenizer):
 @pytest.mark.parametrize("name", sorted(TEMPLATES))
 def test_a_trained_row_is_what_evaluation_asks_for_stops_at_and_grades_right(name, bytewise):
     tokenizer = tokenizer_for(TEMPLATES[name], bytewise)
-    stops = end_ids(SimpleNamespace(generation_config=SimpleNamespace(eos_token_id=None)), thinking(tokenizer))
+    stops = end_ids(SimpleNamespace(eos_token_id=None), thinking(tokenizer))
     for renderer, trace in ((thinking(tokenizer), TRACE), (Renderer(tokenizer), TRACE._replace(reasoning=""))):
         (prompt,), (response,) = renderer.prompt_ids([ASKED]), renderer.response_ids([str(trace)])
         asked, row = renderer.decode(prompt), renderer.decode(prompt + response)

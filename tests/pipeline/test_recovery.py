@@ -106,9 +106,8 @@ def test_divergence_stops_the_run_with_its_reason(workspace):
 
 
 def test_the_sam_recipe_runs_with_only_its_models_paths_sizes_and_hardware_replaced(
-    workspace, tiny_folder, public_data, monkeypatch
+    workspace, tiny_folder, public_data
 ):
-    monkeypatch.setenv("VLLM_API_KEY", "key")
     params = load_params(ROOT / "recipes/sam-7b.yaml").model_dump(mode="json", exclude_unset=True)
     golds = {}
     for name, task in params["tasks"].items():
@@ -118,7 +117,7 @@ def test_the_sam_recipe_runs_with_only_its_models_paths_sizes_and_hardware_repla
     for model in (params["student"], *params["evaluate"]["references"].values()):
         model |= {"model": str(tiny_folder), "cache_gb": 0.1}
     for teacher in params["teachers"].values():
-        teacher["samples"] = 2
+        teacher |= {"samples": 2, "engine": None, "engine_args": [], "template": None, "endpoint": "teachers"}
     params["train"] |= {"workers": 3, "gpus_per_worker": 0}
     params["evaluate"]["max_tokens"] = 4
 
@@ -127,8 +126,7 @@ def test_the_sam_recipe_runs_with_only_its_models_paths_sizes_and_hardware_repla
         return worked("We read the problem.", [" ".join(words)], f"It is {answer}.", answer).trace
 
     with FakeEndpoint(explain) as server:
-        for endpoint in params["endpoints"].values():
-            endpoint["url"] = server.url
+        params["endpoints"] = {"teachers": {"url": server.url}}
         (workspace / "params.yaml").write_text(json.dumps(params))
         dvc(workspace, "repro")
     metrics = json.loads((workspace / "reports/metrics.json").read_text())

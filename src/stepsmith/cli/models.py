@@ -18,6 +18,7 @@ from stepsmith.cli.options import harmless, model_options, reading_options, sour
 @model_options
 def ask_command(question: str, model: str | None, **options: Any) -> None:
     """Stream a model's reasoning about QUESTION. With -, it is read from standard input."""
+    from contextlib import closing
     from tempfile import TemporaryDirectory
 
     from stepsmith.experiments.standalone import asked, open_model
@@ -31,7 +32,8 @@ def ask_command(question: str, model: str | None, **options: Any) -> None:
     with TemporaryDirectory() as scratch:
         settings, services = open_model(model or str(Workspace().student), options, Path(scratch))
         request = Request("asked", asked(question, settings), 0, 0, settings.temperature, settings.max_tokens)
-        services.tell(settings, request, lambda text: click.echo(harmless(text), nl=False))
+        with closing(services):
+            services.tell(settings, request, lambda text: click.echo(harmless(text), nl=False))
     click.echo()
 
 
@@ -148,16 +150,14 @@ def lm_eval_command(
 @click.option(
     "--llama-cpp",
     type=click.Path(file_okay=False, path_type=Path),
-    envvar="LLAMA_CPP_DIR",
-    show_envvar=True,
-    help="llama.cpp's source, which has the converter.  [default: the converter on PATH]",
+    help="llama.cpp's source, which has the converter.  [default: LLAMA_CPP_DIR, or the converter on PATH]",
 )
 def export_command(folder: Path, model: str | None, gguf: bool, llama_cpp: Path | None) -> None:
     """Write the merged student and its traces, with cards."""
     from tempfile import TemporaryDirectory
 
     from stepsmith.experiments.standalone import registered
-    from stepsmith.export.gguf import find_converter
+    from stepsmith.models.gguf import find_converter
     from stepsmith.models.sources import trained_format
     from stepsmith.pipeline.finished import require_finished, require_same_base
     from stepsmith.pipeline.inputs import StudentInputs

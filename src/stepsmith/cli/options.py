@@ -35,6 +35,7 @@ _MODEL: dict[str, dict[str, Any]] = {
         "help": "Take a server's stored responses although its weights may have changed, or pay for new ones.",
     },
     "precision": {"type": click.Choice(["auto", "bf16", "fp32"])},
+    "engine": {"type": click.Choice(["vllm", "llama.cpp"]), "help": "Start this server to draw the samples."},
     "system": {"help": "A system message."},
     "temperature": {"type": float},
     "max-tokens": {"type": int, "help": "The most tokens in a sample.  [default: 512, or what the model needs]"},

@@ -121,8 +121,7 @@ def score_model(
         if evaluated.endpoint and not evaluation_set.scored_by("generation"):
             raise UserError("an endpoint gives no likelihoods; add --score-by generation")
         name = name or Path(evaluated.model if evaluated.endpoint else model).name or model
-        if not evaluated.endpoint:
-            ending.callback(services.local(evaluated).unload)
+        ending.callback(services.close)
         evaluation = evaluate(name, evaluated, evaluation_set, services, out)
         services.editions.finish()
     return evaluation
@@ -165,7 +164,8 @@ def _borrowed(local: LocalModel) -> Iterator[Sampler]:
         weights = (
             path for folder in lineage(local.settings.model, local.settings.revision) for path in folder.iterdir()
         )
-        if best_device().type == "cpu" and sum(path.stat().st_size for path in weights) <= _SMALL_MODEL_BYTES:
+        here = best_device().type == "cpu" and not local.settings.engine
+        if here and sum(path.stat().st_size for path in weights) <= _SMALL_MODEL_BYTES:
             _waiting.append(local)
     finally:
         if local not in _waiting:

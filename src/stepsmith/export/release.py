@@ -1,19 +1,20 @@
 """A student as a whole model, and its traces as a dataset, each with a card, ready to upload to the hub."""
 
-import os
 import shutil
 from pathlib import Path
 from typing import Any
 
+import torch
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from tabulate import tabulate
 
 from stepsmith.evaluation.settings import EvaluatedModel
-from stepsmith.export.gguf import write_gguf, write_modelfile
+from stepsmith.export.modelfile import write_modelfile
 from stepsmith.export.prompting import exported_template
 from stepsmith.models.architecture import context_length
+from stepsmith.models.gguf import convert
 from stepsmith.models.hardware import best_device, dtype_for
-from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.loading import load_model, load_renderer, save_model
 from stepsmith.models.rendering import end_ids
 from stepsmith.models.sources import record_origin
 from stepsmith.reporting import method
@@ -50,17 +51,16 @@ def export_model(
     """
     folder, gguf = folder / "model", folder / "gguf"
     model, renderer = load_model(student, dtype_for(student.precision, best_device())), load_renderer(student)
-    ends = model.generation_config.eos_token_id = end_ids(model, renderer)
-    # Saving imports DeepSpeed, which warns if it is left to find out that there is no GPU.
-    os.environ.setdefault("DS_ACCELERATOR", best_device().type)
-    model.save_pretrained(folder)
+    ends = model.generation_config.eos_token_id = end_ids(model.generation_config, renderer)
     renderer.tokenizer.chat_template = exported_template(renderer, student.instruction, student.system)
-    renderer.tokenizer.save_pretrained(folder)
+    save_model(model, renderer, folder)
     record_origin(student, folder, student.max_tokens)
     if (record := Path(student.model, TRAINING_FILE)).is_file():
         shutil.copy(record, folder)
     if converter:
-        write_gguf(converter, folder, gguf)
+        gguf.mkdir()
+        # The weights keep their precision, so that the scores still describe them.
+        convert(converter, folder, gguf / "model.gguf", model.dtype == torch.bfloat16)
         write_modelfile(student, renderer, ends, context_length(model.config), gguf)
     base = outcome.params["student"]["model"]
     _write_card(

@@ -3,7 +3,6 @@
 import ctypes
 import os
 import platform
-import re
 import shutil
 from copy import copy
 from functools import partial
@@ -18,7 +17,6 @@ from torch.utils._triton import has_triton
 from stepsmith.models.flash import has_flash
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
-_CALLED_LAYER = re.compile(r"\w+_proj(_\w+)?|w[123]|lm_head")
 
 
 def best_device() -> torch.device:
@@ -94,29 +92,3 @@ def reuse_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-
-
-def _lay_out(linear: nn.Linear) -> None:
-    """Trade the layer's weight for a frozen one that is already in oneDNN's layout."""
-    weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 64)
-    bias = None if linear.bias is None else linear.bias.detach()
-    del linear.weight
-
-    def forward(states: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise.default(states, weight, bias, "none", [], "")
-
-    linear.forward = forward  # type: ignore[assignment]
-
-
-def lay_out_weights(model: Any) -> None:
-    """Prepare a model on a CPU for inference alone.
-
-    torch otherwise converts every weight on every call, which at a sampler's batch sizes takes as long as the
-    product. The output layer is included; layers whose parent may read their weight directly are not.
-    """
-    native = model.dtype == torch.float32 or dtype_for("auto", model.device) == model.dtype
-    if model.device.type != "cpu" or not torch.backends.mkldnn.is_available() or not native:
-        return
-    for name, module in model.named_modules():
-        if type(module) is nn.Linear and _CALLED_LAYER.fullmatch(name.removesuffix(".base_layer").rpartition(".")[2]):
-            _lay_out(module)

@@ -1,5 +1,6 @@
 """Loading a model and its tokenizer through transformers."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from transformers.utils import logging
 
 from stepsmith.errors import UserError
 from stepsmith.importing.plugins import load_attribute
+from stepsmith.models.hardware import best_device
 from stepsmith.models.rendering import Renderer
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sources import lineage
@@ -46,6 +48,13 @@ def load_model(settings: ModelSettings, dtype: torch.dtype) -> Any:
 
         model = PeftModel.from_pretrained(model, adapter).merge_and_unload()
     return model.eval()
+
+
+def save_model(model: Any, renderer: Renderer, folder: Path) -> None:
+    # Saving imports DeepSpeed, which warns if it is left to find out that there is no GPU.
+    os.environ.setdefault("DS_ACCELERATOR", best_device().type)
+    model.save_pretrained(folder)
+    renderer.tokenizer.save_pretrained(folder)
 
 
 def _from_pretrained(folder: Path, dtype: torch.dtype, trust_remote_code: bool) -> Any:

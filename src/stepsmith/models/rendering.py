@@ -187,8 +187,8 @@ def _any_of(tokens: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, sorted(tokens, key=len, reverse=True))) or "(?!)")
 
 
-def end_ids(model: Any, renderer: Renderer) -> list[int]:
+def end_ids(generation_config: Any, renderer: Renderer) -> list[int]:
     """The token that closes a turn in training, then any others that the tokenizer and the model declare."""
-    declared = model.generation_config.eos_token_id
+    declared = generation_config.eos_token_id
     ends = [renderer.end_id, renderer.tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])]
     return [token for token in dict.fromkeys(ends) if token is not None]

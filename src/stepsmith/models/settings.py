@@ -1,10 +1,11 @@
 """Which model to run, and how it is prompted."""
 
 import re
+from operator import not_
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, JsonValue, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, JsonValue, PositiveFloat, PositiveInt, model_validator
 
 from stepsmith.records import FINAL_ANSWER
 from stepsmith.settings import Section
@@ -42,6 +43,11 @@ class ModelSettings(Section):
     """The entry of `endpoints` that serves the model. Without one it runs in this process."""
     extra_body: ExtraBody = {}
     """More fields for an endpoint's requests, such as `reasoning_effort` or `chat_template_kwargs`."""
+    # Unset, these two stay out of the digests that name a run in the ledger.
+    engine: Literal["vllm", "llama.cpp"] | None = Field(default=None, exclude_if=not_)
+    """A server to start on this machine for the model's samples, and to stop afterwards."""
+    engine_args: tuple[str, ...] = Field(default=(), exclude_if=not_)
+    """More for its command line, as `[--tensor-parallel-size=8]`."""
     precision: Precision = "auto"
     """`auto` is bf16 where the hardware has it natively, else fp32."""
     template: str | None = None
@@ -61,6 +67,10 @@ class ModelSettings(Section):
     def _endpoints_render_for_themselves(self) -> Self:
         if self.endpoint and (self.template or self.template_options or self.code):
             raise ValueError("template, template_options and code apply to local models, not to an endpoint")
+        if self.engine and (self.endpoint or self.code):
+            raise ValueError("an `engine` serves a model's own files, so it goes with neither `endpoint` nor `code`")
+        if self.engine_args and not self.engine:
+            raise ValueError("engine_args needs an `engine`")
         if self.extra_body and not self.endpoint:
             raise ValueError("extra_body applies to an endpoint; a local model takes template_options")
         return self

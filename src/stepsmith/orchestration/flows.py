@@ -17,6 +17,7 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed
 from pydantic import PositiveInt
 
+from stepsmith.distributed.processes import interrupt_on_hangup
 from stepsmith.errors import UserError
 from stepsmith.experiments import improve as improving
 from stepsmith.experiments import sweep as sweeping
@@ -26,7 +27,6 @@ from stepsmith.experiments.series import Runner, queued
 from stepsmith.orchestration.flow_runs import marked
 from stepsmith.orchestration.home import home
 from stepsmith.orchestration.pages import conclusion_of, show_data, show_findings, show_scores
-from stepsmith.orchestration.processes import interrupt_on_hangup
 from stepsmith.orchestration.stages import run_task, stage, stage_graph
 from stepsmith.pipeline import remote
 from stepsmith.workspace import Workspace

@@ -13,9 +13,9 @@ from pathlib import Path
 import httpx2
 from filelock import FileLock, Timeout
 
+from stepsmith.distributed.processes import child, interrupt_on_hangup
 from stepsmith.errors import UserError
 from stepsmith.orchestration.home import announce, login, prefect_environ
-from stepsmith.orchestration.processes import child, interrupt_on_hangup
 from stepsmith.params import Params, load_params
 from stepsmith.tracking import MLFLOW_PORT_VARIABLE
 from stepsmith.tracking import server as mlflow_server

@@ -18,9 +18,9 @@ from prefect.exceptions import TerminationSignal
 from prefect.runtime import task_run
 from prefect.states import Cancelled, Completed, Failed
 
+from stepsmith.distributed.processes import child
 from stepsmith.errors import Outage, UserError
 from stepsmith.orchestration import repro
-from stepsmith.orchestration.processes import child
 from stepsmith.workspace import Workspace
 
 _RETRY_SECONDS = [15, 300]

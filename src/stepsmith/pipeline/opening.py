@@ -1,7 +1,7 @@
 """Opening what several stages use: users' graders, and the models' services."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from stepsmith.answers.verifiers import Grader
@@ -21,7 +21,9 @@ def open_graders(paths: Mapping[str, Path]) -> dict[str, Grader]:
 def open_services(workspace: Workspace) -> Iterator[Services]:
     runtime = Runtime.read(workspace)
     with distributing(runtime.cluster) as distributor:
-        yield (services := Services(workspace.responses, workspace.ledger, runtime.endpoints, runtime.run, distributor))
+        services = Services(workspace.responses, workspace.ledger, runtime.endpoints, runtime.run, distributor)
+        with closing(services):
+            yield services
     services.editions.finish()
 
 

@@ -36,7 +36,7 @@ _HERE, _CLUSTER = "this machine", "the cluster"
 
 
 def _runs_on(model: ModelSettings, params: Params) -> str:
-    return model.endpoint or (_CLUSTER if params.cluster.distributes() else _HERE)
+    return model.endpoint or model.engine or (_CLUSTER if params.cluster.distributes() else _HERE)
 
 
 def _places(params: Params, references: ReferenceInputs, traces: int) -> Rows:

@@ -99,10 +99,9 @@ def resolve(given: Params, workspace: Workspace) -> list[inputs.Inputs]:
     sources += [path for probe in params.probes.values() for path in probe.files()]
     replayed = [path for root in params.replay for path in (Workspace(root).kept, Workspace(root).problems("train"))]
     train, teachers = params.train, params.teaching()
-    # How many samples are drawn at once has no bearing on what is kept or learnt.
-    pupil = student.model_copy(
-        update={key: type(student).model_fields[key].default for key in ("batch_size", "cache_gb")}
-    )
+    # How its samples are drawn has no bearing on what is kept or learnt.
+    drawing = ("batch_size", "cache_gb", "engine", "engine_args")
+    pupil = student.model_copy(update={key: type(student).model_fields[key].default for key in drawing})
     cleaning: dict[str, Any] = {
         "clean": params.clean,
         "student": pupil,

@@ -7,13 +7,14 @@ from random import Random
 import torch
 from torch import Tensor
 
-from stepsmith.models.hardware import cache_bytes, dtype_for, free_bytes, lay_out_weights
+from stepsmith.models.hardware import cache_bytes, dtype_for, free_bytes
 from stepsmith.models.inference.local.decoding import Decoder
 from stepsmith.models.inference.local.drawing import Job
 from stepsmith.models.inference.local.generating import PlainDecoder
 from stepsmith.models.inference.local.likelihood import score_rows
 from stepsmith.models.loading import load_model, load_renderer
 from stepsmith.models.packing import Row
+from stepsmith.models.products import lay_out_weights
 from stepsmith.models.reading import prepare
 from stepsmith.models.rendering import end_ids
 from stepsmith.models.settings import ModelSettings
@@ -40,10 +41,10 @@ class Policy:
         self._reader = prepare(self._model)
         if lora and self._reader.attention:
             fuse_adapters(self._model)
-            lay_out_weights(self._model)
+            lay_out_weights(self._model, lasting=True)
             self._weights = {name: weight for name, weight in self._weights.items() if weight.requires_grad}
         self._renderer = load_renderer(student)
-        self._ends = frozenset(end_ids(self._model, self._renderer))
+        self._ends = frozenset(end_ids(self._model.generation_config, self._renderer))
         # The rest of a GPU is for training.
         memory = cache_bytes("auto", device) if device.type == "cpu" else free_bytes(device) // 4
         self._decoder = (Decoder if self._reader.attention else PlainDecoder)(self._model, batch, memory)

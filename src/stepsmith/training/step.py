@@ -150,11 +150,7 @@ class _AdaptedProduct(torch.autograd.Function):
 def _adapted(layer: Any, x: Tensor) -> Tensor:
     base, a, b = layer.base_layer, layer.lora_A["default"], layer.lora_B["default"]
     rows, scale = x.reshape(-1, x.shape[-1]), layer.scaling["default"]
-    if torch.is_grad_enabled():
-        product = _AdaptedProduct.apply(rows, base.weight, base.bias, a.weight, b.weight, scale)
-    else:  # A sampler's base layer may keep its weight in a layout of its own.
-        product = base.forward(rows).addmm_(torch.mm(rows, a.weight.T), b.weight.T, alpha=scale)
-    return product.view(*x.shape[:-1], -1)
+    return _AdaptedProduct.apply(rows, base.weight, base.bias, a.weight, b.weight, scale).view(*x.shape[:-1], -1)
 
 
 def fuse_adapters(model: Any) -> None:

@@ -54,7 +54,8 @@ class Services:
         return Ledger(self._ledger_path, self._run)
 
     def local(self, settings: ModelSettings) -> LocalModel:
-        """The model in this process, or its copies on a cluster. Only the latest one is kept in memory."""
+        """The model in this process, its copies on a cluster, or its engine. Only the latest one is kept in memory."""
+        from stepsmith.models.inference.engines.model import EngineModel
         from stepsmith.models.inference.local.copies import open_local
 
         # How a model is prompted, such as a teacher's persona, has no bearing on what is loaded.
@@ -62,16 +63,22 @@ class Services:
         if self._local and self._local[0] != settings:
             self._local[1].unload()
             self._local = None
-        if self._local is None:
-            self._local = settings, open_local(settings, self._distributor)
+        if self._local is None and settings.engine:
+            self._make_way()
+            self._local = settings, EngineModel(settings)
+        self._local = self._local or (settings, open_local(settings, self._distributor))
         return self._local[1]
 
-    def _make_way(self) -> None:
-        """An endpoint may take hours, needs none of the cluster, and may be served from this very GPU."""
-        if self._distributor:
-            self._distributor.release()
+    def close(self) -> None:
+        """Gives back a local model's memory, and stops its engine."""
         if self._local:
             self._local[1].unload()
+
+    def _make_way(self) -> None:
+        """A server may take hours, needs none of the cluster, and may run on this very GPU."""
+        if self._distributor:
+            self._distributor.release()
+        self.close()
 
     def remote(self, settings: ModelSettings) -> EndpointSampler:
         from stepsmith.models.inference.endpoints.sampler import EndpointSampler

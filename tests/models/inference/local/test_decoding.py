@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from stepsmith.models.architecture import short_length
-from stepsmith.models.hardware import lay_out_weights
 from stepsmith.models.inference.local.decoding import Decoder
 from stepsmith.models.inference.local.drawing import Job, advance
 from stepsmith.models.inference.local.generating import PlainDecoder
 from stepsmith.models.pages import Span, _runs
+from stepsmith.models.products import lay_out_weights
 from stepsmith.models.sharing import enable_sharing
 from tests.tiny import ARCHITECTURES, PLAIN, RECURRENT, tiny_model
 
@@ -60,7 +60,7 @@ def assert_drawn_as_if_alone(plain, drawn, fresh):
         # Under LongRoPE, a short text's logits are not those of a long one's beginning.
         for end in (min(len(ids), short_length(plain.config)), len(ids)):
             for logits in plain(torch.tensor([ids[:end]])).logits[0, job.length - 1 :]:
-                advance([job], logits[None])
+                advance([[job]], logits[None])
                 if job.tokens != tokens[: len(job.tokens)]:
                     slips.append(abs(job.tokens.pop() - tokens[len(job.tokens)]))
                     job.finish_reason = None
@@ -204,7 +204,7 @@ def test_tokens_are_drawn_in_proportion(temperature, top_p, expected):
     logits = torch.full((2048,), -torch.inf)
     logits[[7, 1500, 1501]] = torch.tensor([0.5, 0.3, 0.2]).log()
     batch = [Job((1,), Random(seed), temperature, 1, top_p) for seed in range(4000)]
-    advance(batch, logits.expand(len(batch), -1))
+    advance([batch], logits.view(1, -1))
     counts = Counter(job.tokens[0] for job in batch)
     assert set(counts) <= {7, 1500, 1501}
     assert [counts[token] / len(batch) for token in (7, 1500, 1501)] == pytest.approx(expected, abs=0.025)

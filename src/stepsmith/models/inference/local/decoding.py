@@ -203,7 +203,7 @@ class Decoder:
                 for job in jobs:
                     pages = self._pool.fork(prompt.pages, job.length, job.length + 1)
                     self._running[job] = _Sample(prompt.ids, pages, (prompt.states, 0), jobs)
-                advance(jobs, prompt.logits.expand(len(jobs), -1))
+                advance([jobs], prompt.logits[None])
                 self._part(jobs)
 
     def _part(self, twins: list[Job]) -> None:
@@ -228,10 +228,8 @@ class Decoder:
             logits = torch.cat(parts + [read([], [span], prompt.states) for prompt, span in reading.items()])
         else:
             logits = (self._replayer or read)(samples, list(reading.values()))
-        sets = [self._running[job].twins for job in jobs]
-        if rows := [row for row, twins in enumerate(sets) for _ in twins]:
-            drawing = [job for twins in sets for job in twins]
-            advance(drawing, logits[: len(jobs)] if len(rows) == len(jobs) else logits[rows])
+        if sets := [self._running[job].twins for job in jobs]:
+            advance(sets, logits[: len(jobs)])
         for twins in sets:
             if len(twins) > 1:
                 self._part(twins)

@@ -66,30 +66,33 @@ def _locate(masses: Tensor, share: Tensor) -> Tensor:
     return torch.searchsorted(sums, share[:, None] * sums[:, -1:], right=True)[:, 0]
 
 
-def _sample(logits: Tensor, jobs: Sequence[Job]) -> list[int]:
-    temperatures = torch.tensor([[max(job.temperature, 1e-6)] for job in jobs], device=logits.device)
+def _sample(logits: Tensor, sets: Sequence[Sequence[Job]]) -> list[int]:
+    """A token for each job in turn."""
+    temperatures = torch.tensor([[max(alike[0].temperature, 1e-6)] for alike in sets], device=logits.device)
     masses = (logits / temperatures).softmax(-1)
     # A block is chosen and then a token in it, which avoids a running sum over the whole vocabulary.
-    blocks = masses.view(len(jobs), -1, _block_size(masses.shape[1]))
+    blocks = masses.view(len(sets), -1, _block_size(masses.shape[1]))
     totals = blocks.sum(-1)
+    jobs = [(row, job) for row, alike in enumerate(sets) for job in alike]
     tokens = [0] * len(jobs)
     pending = list(range(len(jobs)))
     while pending:
-        draws = [(row, jobs[row].random.random(), jobs[row].random.random(), jobs[row].top_p) for row in pending]
+        drawing = [jobs[at] for at in pending]
+        draws = [(row, job.random.random(), job.random.random(), job.top_p) for row, job in drawing]
         numbers, outer, inner, top_p = torch.tensor(draws, dtype=torch.float64, device=logits.device).T
         rows = numbers.long()
         block = _locate(totals[rows], outer)
         chosen = block * blocks.shape[2] + _locate(blocks[rows, block], inner)
         # Drawing again until the token lies in the nucleus is exact, and needs no sort.
-        if any(jobs[row].top_p < 1 for row in pending):
+        if any(job.top_p < 1 for _, job in drawing):
             own = masses[rows]
             likelier = own.where(own > own.gather(1, chosen[:, None]), 0).sum(-1)
             chosen.masked_fill_((likelier >= top_p.float()) & (top_p < 1), _AGAIN)
         drawn = torch.stack([chosen.double(), masses[rows, chosen].double().log()], 1)
-        for row, (token, logprob) in zip(pending, drawn.tolist(), strict=True):
-            tokens[row] = int(token)
-            jobs[row].surprise -= 0 if token == _AGAIN else logprob
-        pending = [row for row in pending if tokens[row] == _AGAIN]
+        for at, (token, logprob) in zip(pending, drawn.tolist(), strict=True):
+            tokens[at] = int(token)
+            jobs[at][1].surprise -= 0 if token == _AGAIN else logprob
+        pending = [at for at in pending if tokens[at] == _AGAIN]
     return tokens
 
 
@@ -100,12 +103,19 @@ def _greedy(logits: Tensor) -> list[int]:
     return (block * blocks.shape[2] + blocks[torch.arange(len(block), device=block.device), block].argmax(-1)).tolist()
 
 
-def advance(jobs: Sequence[Job], logits: Tensor) -> None:
-    """Add a token to each job from its row of `logits` [jobs, vocabulary]."""
-    rows = _ROWS if logits.device.type == "cpu" else len(jobs)
-    for start in range(0, len(jobs), rows):
-        group, part = jobs[start : start + rows], logits[start : start + rows].contiguous()
-        best = _greedy(part) if any(job.temperature == 0 for job in group) else []
-        drawn = _sample(part, group) if any(job.temperature for job in group) else []
-        for row, job in enumerate(group):
-            job.add(drawn[row] if job.temperature else best[row])
+def advance(twins: Sequence[Sequence[Job]], logits: Tensor) -> None:
+    """Add a token to each job, from its set's row of `logits` [sets, vocabulary]."""
+    by_temperature: dict[tuple[int, float], list[Job]] = {}
+    for row, jobs in enumerate(twins):
+        for job in jobs:
+            by_temperature.setdefault((row, job.temperature), []).append(job)
+    sets = list(by_temperature.values())
+    if len(sets) > len(twins):
+        logits = logits[[row for row, _ in by_temperature]]
+    rows = _ROWS if logits.device.type == "cpu" else len(sets)
+    for start in range(0, len(sets), rows):
+        group, part = sets[start : start + rows], logits[start : start + rows].contiguous()
+        best = _greedy(part) if any(alike[0].temperature == 0 for alike in group) else []
+        drawn = _sample(part, group) if any(alike[0].temperature for alike in group) else []
+        for at, (row, job) in enumerate((row, job) for row, alike in enumerate(group) for job in alike):
+            job.add(drawn[at] if job.temperature else best[row])

@@ -90,7 +90,7 @@ class PlainDecoder:
     def _draw(self, jobs: list[Job]) -> None:
         def choose(logits: Tensor) -> list[int]:
             live = [row for row, job in enumerate(jobs) if not job.finish_reason]
-            advance([jobs[row] for row in live], logits[live])
+            advance([[jobs[row]] for row in live], logits[live])
             left = sum(not job.finish_reason for job in jobs)
             return [job.tokens[-1] for job in jobs] if 4 * left >= len(jobs) else []
 

@@ -15,14 +15,15 @@ from stepsmith.answers.stopping import answer_end
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
 from stepsmith.models.architecture import context_length
-from stepsmith.models.hardware import best_device, cache_bytes, dtype_for, lay_out_weights, reuse_freed_memory
+from stepsmith.models.hardware import best_device, cache_bytes, dtype_for, reuse_freed_memory
 from stepsmith.models.inference.local.decoding import Decoder
-from stepsmith.models.inference.local.drawing import Job
+from stepsmith.models.inference.local.drawing import Job, PullJob
 from stepsmith.models.inference.local.generating import PlainDecoder
 from stepsmith.models.inference.local.likelihood import Likelihood, score_rows
 from stepsmith.models.inference.sampling import Backlog, Completion, Message, Pull, Request
 from stepsmith.models.loading import load_model, load_renderer
 from stepsmith.models.packing import Row
+from stepsmith.models.products import lay_out_weights
 from stepsmith.models.reading import Reader, prepare
 from stepsmith.models.rendering import Renderer, end_ids
 from stepsmith.models.settings import ModelSettings
@@ -54,6 +55,9 @@ class LocalModel:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Reader]:
+        return self._load()
+
+    def _load(self) -> tuple[Any, Reader]:
         """The model, and how it reads rows."""
         model = load_model(self.settings, self._dtype).to(self._device)
         reader = prepare(model)
@@ -66,7 +70,7 @@ class LocalModel:
 
     @cached_property
     def _end_ids(self) -> frozenset[int]:
-        return frozenset(end_ids(self._loaded[0], self.renderer))
+        return frozenset(end_ids(self._loaded[0].generation_config, self.renderer))
 
     @cached_property
     def _decoder(self) -> Decoder | PlainDecoder:
@@ -118,13 +122,16 @@ class LocalModel:
             return None
 
         while True:
-            for job in self._decoder.run(pull_job):
+            for job in self._draw(pull_job):
                 request = requests.pop(job)
                 yield request, self._completion(job, request)
             if not refused:
                 return
             while refused:
                 yield refused.pop()
+
+    def _draw(self, pull: PullJob) -> Iterator[Job]:
+        return self._decoder.run(pull)
 
     def _render(self, messages: tuple[Message, ...]) -> tuple[int, ...]:
         return tuple(self.renderer.prompt_ids([messages])[0])

@@ -4,7 +4,7 @@ import sys
 import psutil
 import pytest
 
-from stepsmith.orchestration.processes import child
+from stepsmith.distributed.processes import child
 from tests.orchestration.serving import until
 
 
@@ -29,7 +29,7 @@ def test_a_grandchild_that_will_not_stop_is_killed():
 
 def test_a_child_that_will_not_stop_does_not_outlive_a_parent_that_is_killed():
     code = """
-from stepsmith.orchestration.processes import child
+from stepsmith.distributed.processes import child
 with child(["sh", "-c", "trap '' TERM; echo $$; exec sleep 600"], grace=1) as process:
     print(0, flush=True)
     process.wait()

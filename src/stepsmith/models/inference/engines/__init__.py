@@ -1,0 +1,1 @@
+"""Inference engines that are started for a model, and stopped after it."""
