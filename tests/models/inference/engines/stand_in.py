@@ -45,7 +45,8 @@ class Handler(BaseHTTPRequestHandler):
 
 if __name__ == "__main__":
     given = parser.parse_args()
-    note = {"pid": os.getpid(), "files": os.listdir(given.model), "environment": dict(os.environ)}
+    seen = {name: os.environ[name] for name in ("PYTHONPATH", "VLLM_NO_USAGE_STATS") if name in os.environ}
+    note = {"pid": os.getpid(), "files": [file.name for file in given.model.iterdir()], "environment": seen}
     with Path(os.environ["NOTES"]).open("a") as notes:
         print(json.dumps(note), file=notes)
     if given.fail == "starting":
