@@ -6,15 +6,12 @@ from collections.abc import Iterator
 from stepsmith.importing.benchmarks import CALCULATOR_NOTE
 from stepsmith.reasoning import split
 from stepsmith.records import Problem, closing_line
-from stepsmith.tasks.stories.lines import sought
+from stepsmith.tasks.stories.lines import SENTENCE_END, framed, sought
 from stepsmith.tasks.stories.working import working
-from stepsmith.tasks.task import worked
 from stepsmith.teaching.calculations import CURRENCY, NUMERAL, Calculation, find_calculation, value_of
 
-_SENTENCE_END = re.compile(r"(?<=[\w)%][.!?])(?<!\b[MD]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\b[A-Z]\.)\s+(?=[A-Z])")
 _MENTION = re.compile(rf"(?<![\w/.,:])({CURRENCY}?)((?>{NUMERAL}))(%?)(?![\w:-]|/\d)")
 _BECAUSE = re.compile(r",? (?:because|since|as):? *$")
-_ASKING = re.compile(r".*,(?: then)? (?=(?:how|what|calculate|find|determine)\b)")
 
 
 def in_small_steps(reference: str, problem: Problem) -> str:
@@ -23,12 +20,11 @@ def in_small_steps(reference: str, problem: Problem) -> str:
     if problem.kind != "number" or body == reference or split(reference).reasoning:
         return reference
     sentences = [s for line in CALCULATOR_NOTE.sub("", body).splitlines() if (s := line.strip())]
-    sentences = [sentence for line in sentences for sentence in _SENTENCE_END.split(line)]
+    sentences = [sentence for line in sentences for sentence in SENTENCE_END.split(line)]
     steps = list(_rewritten(sentences))
     if steps == sentences:
         return reference
-    asked = _ASKING.sub("", _SENTENCE_END.split(" ".join(problem.question.split()))[-1])
-    return worked(asked[:1].upper() + asked[1:], steps, problem.answer, problem.answer).trace
+    return framed(problem.question, steps, problem.answer).trace
 
 
 def _rewritten(sentences: list[str]) -> Iterator[str]:

@@ -1,10 +1,14 @@
-"""The line of a trace: what is sought, as a question, and then its calculation."""
+"""The form of a word problem's trace. Each line asks for a quantity, and then calculates it."""
 
 import re
+from collections.abc import Iterable
 
 from stepsmith.tasks.stories.expressions import Expression
 from stepsmith.tasks.stories.working import working
+from stepsmith.tasks.task import Solution, Step, worked
 
+SENTENCE_END = re.compile(r"(?<=[\w)%][.!?])(?<!\b[MD]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\b[A-Z]\.)\s+(?=[A-Z$\d])")
+_ASKING = re.compile(r".*,(?: then)? (?=(?:how|what|calculate|find|determine)\b)")
 _NO_UNIT = frozenset(
     """
     a after altogether an and as at because before but by each every for from he her his if in is it left off on or per
@@ -13,6 +17,16 @@ _NO_UNIT = frozenset(
 )
 _COUNTED = frozenset({"are", "were", "of", "will", "have"})
 _PLURAL = re.compile(r".*[^s'’u]s|people|children|(?:wo)?men|feet|teeth|fish|sheep|mice|[ckm]?[mg]|ml|lb|oz|ft|mph")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def framed(question: str, steps: Iterable[Step | str], answer: str) -> Solution:
+    """The steps, after what the question's last sentence asks."""
+    asked = _ASKING.sub("", SENTENCE_END.split(" ".join(question.split()))[-1])
+    return worked(capital(asked), steps, answer, answer)
 
 
 def sought(lead: str, expression: Expression, tail: str, currency: str = "", percent: bool = False) -> str:
@@ -26,7 +40,7 @@ def sought(lead: str, expression: Expression, tail: str, currency: str = "", per
     blank = "what percent" if percent else "how many" if counted and not currency else "how much"
     question = f"{lead}{blank}{tail.replace('/', ' per ', 1) if tail.startswith('/') else tail}?"
     unit = "%" if percent else _unit(words) if counted and not currency else ""
-    return f"{question[0].upper()}{question[1:]} {working(expression, currency, unit)}."
+    return f"{capital(question)} {working(expression, currency, unit)}."
 
 
 def _unit(words: list[str]) -> str:

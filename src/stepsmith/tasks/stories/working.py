@@ -22,10 +22,12 @@ def working(expression: Expression, before: str = "", after: str = "") -> str:
 
 
 def _turned(expression: Expression) -> Expression:
-    """A fraction follows what it is taken of, and the longer of two numbers to add comes first."""
+    """A fraction follows what it is taken of, 1/3 is a division, and the longer of two terms comes first."""
     match expression:
-        case Operation(Number(_, over) as part, "*", whole) if over:
-            return Operation(whole, "*", part)
+        case Operation(Number(_, over) as part, "*", whole) if over and not (isinstance(whole, Number) and whole.over):
+            return _turned(Operation(whole, "*", part))
+        case Operation(whole, "*" | "/" as sign, Number(value, over)) if value * over == 1:
+            return Operation(whole, "/" if sign == "*" else "*", Number(Fraction(over)))
         case Operation(Number(a, 0), "+", Number(b, 0)) if b >= 100 and len(str(int(a))) < len(str(int(b))):
             return _step(b, "+", a)
     return expression
@@ -97,6 +99,7 @@ def _is_known(a: Fraction, b: Fraction) -> bool:
         or high <= 15
         or (low == 2 and high < 1000)
         or (low <= 5 and high < 50)
+        or (low < 10 and high < 100 and high % 5 == 0)
         or (low <= 12 and (high <= 25 or high in (75, 125)))
     )
 
@@ -114,6 +117,10 @@ def _product(a: Fraction, b: Fraction) -> Iterator[Expression]:
                 return [pair for part in _parts(y) for pair in pairs(x, part)]
         return [(x, y)]
 
+    for whole, part in ((a, b), (b, a)):
+        if part in _QUARTERS and whole % 4 == 0 and not _is_known(a, b):
+            yield from _scaled(whole, part * 4, Fraction(4))
+            return
     partial = [_step(x, "*", y) for x, y in pairs(a, b)]
     yield from partial
     yield from _added([step.value for step in partial])
@@ -123,7 +130,7 @@ def _quotient(a: Fraction, b: Fraction) -> Iterator[Expression]:
     shift = 10 ** len(decimal(b).partition(".")[2])
     a, b = a * shift, b * shift
     parts = _places(a / b)
-    if (a / b).denominator > 1 or _core(b) <= 5 or len(parts) < (2 if _core(b) > 25 else 3):
+    if shift > 1 or (a / b).denominator > 1 or _core(b) <= 5 or len(parts) < (2 if _core(b) > 25 else 3):
         yield _step(a, "/", b)
         return
     for part in parts[:-1]:

@@ -1,0 +1,1 @@
+"""The plots of word problems. `stories/plot.py` explains their notation."""
