@@ -52,6 +52,8 @@ def as_seen(problem):
     if problem.task.startswith("numeric"):
         joined, operations, values, steps = read_numeric(question)
         return joined, operations, values, tuple(quantity for _, quantity in steps)
+    if problem.task == "word-problems":
+        return tuple(re.findall(r"[\d.]+ [-+*/] [\d.]+(?= = )", problem.solution))
     if question.startswith("A drum"):
         ring = problem.answer.split()
         return min(renamed(ring[n:] + ring[:n]) for n in range(len(ring)))

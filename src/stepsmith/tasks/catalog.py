@@ -17,6 +17,7 @@ _MODULES = {
     "sequence-3d": "puzzles.solids",
     **dict.fromkeys(("physics-1d", "physics-2d", "physics-3d"), "puzzles.physics"),
     **dict.fromkeys(("probe-arith", "probe-bits", "probe-bind", "probe-props"), "probes.families"),
+    "word-problems": "stories.task",
 }
 NAMES = tuple(_MODULES)
 

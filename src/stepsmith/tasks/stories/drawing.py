@@ -1,12 +1,11 @@
 """Drawing a story: its facts, then numbers that fit them, then words."""
 
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from random import Random
 
 from stepsmith.tasks.stories.amounts import Amount, Kind
 from stepsmith.tasks.stories.equations import Equation, Key, System, consequences, is_consistent, route, system_of
-from stepsmith.tasks.stories.expressions import Expression, Number
+from stepsmith.tasks.stories.expressions import Expression, Number, numbers_in
 from stepsmith.tasks.stories.outline import Outline
 from stepsmith.tasks.stories.people import NAMES
 from stepsmith.tasks.stories.plot import Clause, Plot, Rule
@@ -118,5 +117,7 @@ def _told(
         Fact(clause, {slot: _kind(plot, clause, slot).word(number, rng) for slot, number in own.items()})
         for clause, own in zip(clauses, numbers, strict=True)
     ]
-    seen: list[Fraction] = sorted(values[key].value for key in used)
+    # Stories that calculate with the same numbers are one instance, whatever they are about. A third counts as 3.
+    worked = [number for key, step in steps.items() for number in numbers_in(step.solved(key, values.__getitem__))]
+    seen = sorted({n.over if n.value * n.over == 1 else n.value for n in (*worked, values[system.goal])})
     return Draw(tell(plot, words, facts, group, rng), str(answer), " ".join(map(str, [*seen, "?", answer])))

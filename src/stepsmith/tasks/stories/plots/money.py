@@ -67,8 +67,7 @@ _SHOPPING = Plot(
         Rule("cost = count * price", weight=0.8),
         Rule(
             "cost = n * m",
-            "{he} [buys|buys|gets|orders] {n} {i}s [at ${m} each|for ${m} each|that cost ${m} apiece"
-            "|at ${m} per {i}]",
+            "{he} [buys|buys|gets|orders] {n} {i}s [at ${m} each|for ${m} each|that cost ${m} apiece|at ${m} per {i}]",
             n=SOME,
             m=dollars(2, 20),
         ),
