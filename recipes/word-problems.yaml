@@ -5,7 +5,7 @@ seed: 0
 tasks:
   # Validation problems are held out of the benchmark's training split.
   gsm8k: {train: all, validation: all, test: all, validation_share: 0.07}
-  word-problems: {train: {1: 600, 2: 800, 3: 600, 4: 300, 5: 200}, examples: 0}
+  word-problems: {train: {1: 500, 2: 600, 3: 500, 4: 250, 5: 150}, examples: 0}
 
 teachers:
   reference: {backend: reference, style: small_steps}
