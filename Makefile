@@ -3,6 +3,8 @@ VERSION := $(shell cat .python-version)
 PYTHON ?= $(VERSION)
 BIN := .venv/bin
 UV := $(or $(shell command -v uv),.uv/bin/uv)
+# One of reasoning-gym's dependencies has no wheel.
+COMPILER := $(shell command -v $(CC))
 LLAMA_CPP_DIR ?= .cache/llama.cpp
 # Two files at a time. Some files' tests share a run or a server, and go in order.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
@@ -33,7 +35,10 @@ endif
 # Without bytecode, each of Ray's processes would compile torch and transformers for itself.
 .venv/installed: .venv/pyvenv.cfg pyproject.toml constraints.txt | $(UV)
 	@echo "Installing into .venv. The first time takes some minutes."
-	$(UV) pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt --editable '.[dev]'
+	$(if $(COMPILER),,@echo "There is no C compiler, so the gym/ tasks are left out.")
+	echo $(if $(COMPILER),,reasoning-gym) > .venv/excluded.txt
+	$(UV) pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt \
+		--excludes .venv/excluded.txt --editable '.[dev]'
 	@touch $@
 
 # Moves every library to its latest release.

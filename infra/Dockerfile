@@ -22,7 +22,7 @@ ENV PATH=/opt/venv/bin:$PATH
 # `ray[default]` adds the dashboard's agents, whose health KubeRay checks. Ray's autoscaler needs boto3 on AWS.
 RUN --mount=type=bind,target=/source \
     uv pip install --python /opt/venv --no-cache --compile-bytecode --constraint /source/constraints.txt \
-    "/source[s3]" "ray[default]" boto3
+    "/source[gym,s3]" "ray[default]" boto3
 
 # Importing Stepsmith switches telemetry off, but `ray start`, `dvc` and `prefect` never import it.
 # `ray start` posts one report even when told not to, so its address is made one that cannot be posted to.

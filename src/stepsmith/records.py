@@ -14,6 +14,8 @@ FINAL_ANSWER = "#### Final Answer :"
 HEADINGS = ("Breakdown", "Steps", "Solution")
 # Trace styles whose author was asked for those sections and the closing line.
 HEADED_STYLES = frozenset({"solver", "steps", "tree"})
+BARE_STYLE = "answer"
+"""The style of a trace that is only its closing line, from a task without a solver."""
 
 
 def closing_line(answer: str) -> str:
@@ -63,6 +65,11 @@ class Problem:
         """False for a chat that came without a gold answer."""
         return bool(self.answer)
 
+    @property
+    def worked(self) -> bool:
+        """Whether `solution` shows steps. That of a task without a solver is only its closing line."""
+        return bool(self.solution) and self.solution != closing_line(self.answer)
+
 
 @dataclass(frozen=True, slots=True)
 class Trace:
@@ -71,7 +78,7 @@ class Trace:
     problem_id: str
     teacher: str
     style: str
-    """`solver`, `reference`, `steps`, `tree`, `own` or `template`."""
+    """`solver`, `answer`, `reference`, `steps`, `tree`, `own` or `template`."""
     sample: int
     temperature: float | None
     text: str

@@ -11,6 +11,7 @@ from stepsmith.answers.extraction import find_answer
 from stepsmith.answers.notation import MEASURE, canonical, units_differ
 from stepsmith.answers.passages import several_lines, whole_answer
 from stepsmith.answers.readers import READERS
+from stepsmith.answers.rules import grader_for
 from stepsmith.answers.verifiers import Grader, Verifier, score_simply
 from stepsmith.records import FINAL_ANSWER, Choice, Kind, Problem
 
@@ -137,6 +138,7 @@ def grade(
 
 def grade_problem(response: str, problem: Problem, grader: Grader | None = None) -> Verdict:
     """The verdict on a whole response, reasoning included, to `problem`."""
+    grader = grader_for(problem, grader)
     if not isinstance(grader, Verifier):
         return grade(response, problem.answer, problem.kind, problem.choices, grader)
     answer = whole_answer(response)

@@ -17,6 +17,7 @@ from stepsmith.answers.numerals import find_numerals, flatten
 from stepsmith.answers.passages import final_answers, several_lines
 from stepsmith.answers.prose import TAIL, Reading, plain, sentences, without_asides
 from stepsmith.answers.readers import READERS, read_statement
+from stepsmith.answers.rules import grader_for
 from stepsmith.answers.statements import Statement, find_statements, line_before
 from stepsmith.answers.verifiers import Grader, Verifier
 from stepsmith.answers.voting import support
@@ -42,6 +43,7 @@ _BARE_WORDS = 2
 
 def reward(problem: Problem, response: str, grader: Grader | None = None) -> float:
     """The grader's score for `response`, reasoning included, if it clearly states one answer. Otherwise 0."""
+    grader = grader_for(problem, grader)
     if split(response).unfinished or not (score := grade_problem(response, problem, grader).score):
         return 0.0
     if isinstance(grader, Verifier) or (grader and problem.kind == "text" and several_lines(response)):

@@ -10,6 +10,7 @@ from stepsmith.answers.extraction import SECOND_THOUGHTS
 from stepsmith.answers.grids import leading_block
 from stepsmith.answers.prose import CODE, TAIL, first_line
 from stepsmith.answers.readers import read_statement
+from stepsmith.answers.rules import grader_for
 from stepsmith.answers.statements import Statement, find_statements, line_before
 from stepsmith.answers.verifiers import Grader, Verifier
 from stepsmith.reasoning import spoken_spans
@@ -28,6 +29,7 @@ _CLOSERS = re.compile(r"(?:\s{1,8}(?:\\\]|\$\$|```|\})[ \t]{0,8}(?=\r?\n))*")
 
 def may_stop(problem: Problem, grader: Grader | None) -> bool:
     """Whether a sample may end at its first answer. Only a verifier knows where an answer of its own ends."""
+    grader = grader_for(problem, grader)
     return problem.verifiable and not isinstance(grader, Verifier) and not (grader and "\n" in problem.answer)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from stepsmith.answers import texts
 from stepsmith.answers.readers import READERS
+from stepsmith.answers.rules import grader_for
 from stepsmith.answers.verifiers import Grader, Verifier
 from stepsmith.records import Kind, Problem
 
@@ -13,6 +14,7 @@ def ballots(
     answers: Sequence[str | None], problem: Problem, grader: Grader | None
 ) -> tuple[list[str | None], Kind | None]:
     """What each answer votes for, and the kind by which those are compared: None where they must be identical."""
+    grader = grader_for(problem, grader)
     if isinstance(grader, Verifier):
         return [answer and grader.ballot_of(problem, answer) for answer in answers], None
     if grader and problem.kind == "text":  # The gist of a query or a program is not the end of its last line.

@@ -15,7 +15,7 @@ from stepsmith.cleaning.prose import closing_line_start, find_chatter, find_stra
 from stepsmith.cleaning.settings import CleaningSettings, Fault
 from stepsmith.distributed.cores import parallel_map, workers_for
 from stepsmith.reasoning import Parts, split
-from stepsmith.records import HEADED_STYLES, HEADINGS, Problem, Trace
+from stepsmith.records import BARE_STYLE, HEADED_STYLES, HEADINGS, Problem, Trace
 
 _HEADING = re.compile(
     rf"\n[ \t#*_>\d.)-]{{0,12}}({'|'.join(HEADINGS)})[ \t*_]{{0,4}}(?::[*_]*|\r?(?=\n))", re.IGNORECASE
@@ -106,6 +106,8 @@ def _missing_section(attempt: Attempt) -> str | None:
 
 
 def _too_short(attempt: Attempt) -> str | None:
+    if attempt.style == BARE_STYLE:
+        return None
     least = attempt.settings.min_characters
     opening = attempt.written[: 60 + 2 * least].lower()
     # Most traces are settled by an opening that is longer than any headings and states no answer.

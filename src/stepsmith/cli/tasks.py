@@ -11,15 +11,23 @@ from stepsmith.tasks.probes.ladder import CARD_SEED, CARD_TOKENIZER, SCALES
 
 
 @click.command("tasks")
-def tasks_command() -> None:
+@click.option("--all", "with_gym", is_flag=True, help="Also reasoning-gym's, and why some of those are left out.")
+def tasks_command(with_gym: bool) -> None:
     """List the tasks and their levels."""
     from tabulate import tabulate
 
+    from stepsmith.tasks import gym
     from stepsmith.tasks.catalog import NAMES, get_task
 
-    tasks = map(get_task, NAMES)
+    tasks = [*map(get_task, NAMES), *(gym.TASKS.values() if with_gym else ())]
     rows = [(task.name, " ".join(map(str, task.levels)), task.kind, task.summary) for task in tasks]
     click.echo(tabulate(rows, ("task", "levels", "answer", "what it asks")))
+    if with_gym:
+        click.echo("\nLeft out of reasoning-gym:")
+        for name, reason in gym.LEFT_OUT.items():
+            click.echo(f"  - {name}: {reason}")
+        if not gym.is_installed():
+            click.echo(f"\n{gym.HOW_TO_INSTALL}", err=True)
 
 
 @click.command("generate")
@@ -45,7 +53,7 @@ def generate_command(
 ) -> None:
     """Generate verified, distinct problems with worked solutions.
 
-    TASK is a name from `stepsmith tasks`, or a Python file of your own that defines TASK.
+    TASK is a name from `stepsmith tasks --all`, or a Python file of your own that defines TASK.
     """
     from tqdm import tqdm
 

@@ -110,7 +110,7 @@ def read_response(problem: Problem, response: Response, vocabulary: Set[str] = f
 
 def read_responses(problems: Sequence[Problem], responses: Iterable[Response]) -> list[Reading]:
     """Every sample that was written for a problem with a solver's trace, right or wrong."""
-    solved = {problem.id: problem for problem in problems if problem.solution}
+    solved = {problem.id: problem for problem in problems if problem.worked}
     vocabulary: dict[str, set[str]] = {}
     for problem in solved.values():
         vocabulary.setdefault(problem.task, set()).update(_words(problem.solution or ""))

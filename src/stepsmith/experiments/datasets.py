@@ -23,7 +23,7 @@ from stepsmith.models.settings import INSTRUCTION
 from stepsmith.records import Problem, Split
 from stepsmith.settings import checked
 from stepsmith.tables import SCHEMAS, to_table
-from stepsmith.tasks.catalog import NAMES, find_task
+from stepsmith.tasks.catalog import NAMES, find_task, is_built_in
 from stepsmith.tasks.generation import generate
 from stepsmith.tasks.task import Task
 
@@ -41,15 +41,15 @@ def find_problems(
         raise UserError(f"`task` must be a name, a path or a Task, not {type(task).__name__}")
     if not isinstance(task, Task):
         name = os.fspath(task)
-        if name not in NAMES and not name.endswith(".py"):
+        if not is_built_in(name) and not name.endswith(".py"):
             return _read(name, count, split, level, reading)
-        task = find_task(name if name in NAMES else Path(name))
+        task = find_task(name if is_built_in(name) else Path(name))
     if count is None:
         raise UserError(f"{task.name} is generated, so it needs a `count`")
     if unused := sorted(set(reading) - {"grader"}):
         raise UserError(f"{task.name} is generated, and takes no `{unused[0]}`")
     grader = _settings(reading).grader
-    workers = workers_for(count, users_code=task.name not in NAMES)
+    workers = workers_for(count, users_code=not is_built_in(task.name))
     level = task.levels[0] if level is None else level
     return list(generate(task, count, seed=seed, split=split, level=level, workers=workers)), grader
 
@@ -138,5 +138,5 @@ def loaded_from(rows: Dataset, *, prompted: bool) -> Loaded:
 
 
 def refuse_generated(name: str) -> None:
-    if name in NAMES and not Path(name).exists():
+    if is_built_in(name) and not Path(name).exists():
         raise UserError(f"{name} is generated; evaluate on stepsmith.dataset('{name}', 100, split='test')")

@@ -10,6 +10,7 @@ from string import ascii_lowercase
 
 from tqdm import tqdm
 
+from stepsmith.answers import rules
 from stepsmith.answers.extraction import find_answer
 from stepsmith.answers.grading import extract, gradable, infer_kind
 from stepsmith.answers.statements import find_statements
@@ -153,7 +154,7 @@ def with_gradable(rows: list[Row], source: SourceSettings) -> list[Row]:
     is_gradable = cache(gradable)
     return [
         row
-        if row.fault or not row.answer or is_gradable(row.answer, row.kind, row.choices)
+        if row.fault or not row.answer or rules.KEY in row.meta or is_gradable(row.answer, row.kind, row.choices)
         else row.faulted(
             f"the gold answer {row.answer!r:.80} cannot be graded as {row.kind}. "
             "Mend it, set `kind`, or supply a `grader`"

@@ -45,6 +45,7 @@ def stored_problems(parts: list[Part], source: SourceSettings) -> list[Problem]:
             if part.split and isinstance(source.path, dict):
                 problem = replace(problem, split=part.split)
             row = Row(part.path, number, problem.question, problem.answer, problem.choices, kind=problem.kind)
+            row = replace(row, meta=json.loads(problem.meta))
             if problem.id in rows:
                 raise UserError(f"{row.where} has the id '{problem.id}', as does {rows[problem.id].where}")
             rows[problem.id] = row

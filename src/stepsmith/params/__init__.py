@@ -19,7 +19,7 @@ from stepsmith.models.settings import ExtraBody, ModelSettings, PromptedModel
 from stepsmith.params.series import ImproveSettings, Schedule, SweepSettings
 from stepsmith.records import SPLITS, Split
 from stepsmith.settings import Section, checked
-from stepsmith.tasks.catalog import NAMES
+from stepsmith.tasks.catalog import GYM, NAMES, get_task
 from stepsmith.tasks.probes.settings import ProbeSettings
 from stepsmith.tasks.settings import TaskSettings, whole
 from stepsmith.teaching.settings import ModelTeacher, Teacher
@@ -117,14 +117,17 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _names_refer_to_something(self) -> Self:
-        for name in (*self.tasks, *self.probes, *self.teachers, *self.evaluate.references):
+        tasks = (name.removeprefix(GYM) for name in self.tasks)
+        for name in (*tasks, *self.probes, *self.teachers, *self.evaluate.references):
             if not NAME.fullmatch(name):
                 raise ValueError(f"the name '{name}' may hold only letters, digits, '.', '_' and '-', up to 64")
         practised = self.rl.problems if self.rl else {}
         for name in practised:
             _require("rl.problems", name, list(self.tasks), "in `tasks`")
         for name, task in self.tasks.items():
-            if task.is_generated(name) and not task.code:
+            if task.is_generated(name) and (task.generator or name).startswith(GYM):
+                get_task(task.generator or name)
+            elif task.is_generated(name) and not task.code:
                 known = list(NAMES) if task.generator else [*NAMES, *BENCHMARKS]
                 _require("tasks", task.generator or name, known, "a built-in task, and has no `path` or `code`")
             if not (name in practised or any(map(task.wants, SPLITS))):

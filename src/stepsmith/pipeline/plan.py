@@ -198,7 +198,7 @@ def plan(workspace: Workspace) -> dict[str, Rows]:
         trace
         for name, teacher in resolved[TeachInputs].teachers.items()
         if not isinstance(teacher, ModelTeacher)
-        for trace in written(name, teacher, assigned(teacher, found.splits["train"]))
+        for trace in written(name, teacher, assigned(teacher, found.splits["train"]), params.teaching().values())
     ]
     traces = len(written_traces) + sum(len(mine) * asker.teacher.samples for asker, mine in askers)
     taught = not any(demand["not cached"] != "0" for demand in demands) and workspace.fit.is_file()

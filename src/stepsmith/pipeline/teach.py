@@ -12,7 +12,7 @@ from stepsmith.pipeline.inputs import TeachInputs
 from stepsmith.pipeline.opening import open_graders, open_services
 from stepsmith.pipeline.replay import replayed
 from stepsmith.pipeline.responses import keep_responses
-from stepsmith.records import Problem, Trace
+from stepsmith.records import BARE_STYLE, Problem, Trace
 from stepsmith.tables import read_records, write_records
 from stepsmith.teaching.teach import Screen, teach
 from stepsmith.workspace import Workspace
@@ -53,3 +53,5 @@ def run(workspace: Workspace) -> None:
     keep_responses(workspace, "teach", services.cache)
     for teacher, count in Counter(trace.teacher for trace in traces).items():
         print(f"{teacher}: {count:,} traces")
+    if bare := sorted({problems[trace.problem_id].task for trace in traces if trace.style == BARE_STYLE}):
+        print(f"There is no solver for {', '.join(bare)}: those traces are bare answers. A model can teach the steps.")

@@ -25,8 +25,21 @@ NAMES = tuple(_MODULES)
 _KINDS = tuple(kind for kind in KINDS if kind != "choice")
 
 
+GYM = "gym/"
+"""How the names of reasoning-gym's tasks begin."""
+
+
+def is_built_in(name: str) -> bool:
+    """Whether `name` is a task's, or is meant as one of reasoning-gym's and is no file."""
+    return name in NAMES or (name.startswith(GYM) and not Path(name).suffix and not Path(name).exists())
+
+
 def get_task(name: str) -> Task:
     """The built-in task called `name`."""
+    if name.startswith(GYM):
+        from stepsmith.tasks import gym
+
+        return gym.get_task(name.removeprefix(GYM))
     if name not in NAMES:
         (nearest,) = get_close_matches(name, NAMES, n=1, cutoff=0)
         raise UserError(f"unknown task '{name}'; the nearest is '{nearest}' (`stepsmith tasks` lists them)")
@@ -45,7 +58,7 @@ def load_task(path: Path, name: str | None = None) -> Task:
     if not (isinstance(levels, tuple | list | range) and levels and all(type(n) is int for n in levels)):
         raise UserError(f"{path}: `TASK` has levels {levels!r}; it must be whole numbers, such as (1, 2, 3)")
     task = replace(task, name=name or task.name, levels=tuple(levels))
-    if task.name in NAMES:
+    if task.name in NAMES or task.name.startswith(GYM):
         raise UserError(f"{path}: '{task.name}' is a built-in task; give yours another name")
     return task
 

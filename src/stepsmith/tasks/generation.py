@@ -17,7 +17,7 @@ from typing import NamedTuple
 from stepsmith.distributed.cores import parallel_map
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest, fraction_of, seed_of
-from stepsmith.records import SPLITS, Problem, Split
+from stepsmith.records import SPLITS, Problem, Split, closing_line
 from stepsmith.tasks.task import Draw, Solution, Task, Unsolvable, span
 
 # Draws in a row that may bring nothing new before a level counts as used up.
@@ -171,7 +171,7 @@ class Stream:
             if fingerprint in seen:
                 return Candidate(fingerprint, draw, None)
             try:
-                solution = self.task.solve(draw.question)
+                solution = self.task.solve(draw.question) if self.task.solve else _bare(draw)
             except Unsolvable:
                 return Candidate(fingerprint, draw, None)
             self._check("solve", solution, Solution)
@@ -202,6 +202,10 @@ class Stream:
             value = getattr(result, field)
             if not (isinstance(value, str) and value):
                 raise UserError(f"{self}: `{function}` gave {field} {value!r}; it must be a non-empty string")
+
+
+def _bare(draw: Draw) -> Solution:
+    return Solution(draw.answer, closing_line(draw.answer))
 
 
 def _distinct(stream: Stream, wanted: int, drawer: Drawer | None) -> Iterator[Problem]:
@@ -247,6 +251,7 @@ def _verified(stream: Stream, fingerprint: str, draw: Draw, solution: Solution) 
         answer=draw.answer,
         kind=stream.task.kind,
         fingerprint=fingerprint,
+        meta=draw.meta,
         solution=solution.trace,
         line_kinds=solution.kinds,
         size=stream.size,

@@ -24,6 +24,8 @@ class Draw:
     answer: str
     instance: str
     """What the reader sees, without wording or choice of symbols. Its hash is the fingerprint."""
+    meta: str = "{}"
+    """The problem's `meta`: a JSON object, which a verifier is given as `row`."""
 
 
 class Step(NamedTuple):
@@ -85,8 +87,8 @@ class Task:
     kind: Kind
     draw: Callable[[Random, int], Draw | None]
     """A candidate at the given level, or None to draw again."""
-    solve: Callable[[str], Solution]
-    """Solves a question from its text alone, or raises Unsolvable."""
+    solve: Callable[[str], Solution] | None
+    """Solves a question from its text alone, or raises Unsolvable. Without one, a solution is the bare answer."""
     levels: tuple[int, ...] = (1, 2, 3, 4, 5)
     variations: Variations | None = None
     sized: Callable[[Random, int], Draw | None] | None = None

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from stepsmith.errors import UserError
 from stepsmith.models.inference.sampling import REFUSED, Backlog, Completion, Request
 from stepsmith.models.inference.serving import Services
 from stepsmith.reasoning import combine
-from stepsmith.records import Problem, Trace
+from stepsmith.records import BARE_STYLE, Problem, Trace
 from stepsmith.teaching.asking import Asker, orders
 from stepsmith.teaching.rewriting import in_small_steps
 from stepsmith.teaching.settings import ModelTeacher, Teacher, WrittenTeacher
@@ -49,16 +49,28 @@ def _parted(reasoning: str | None, text: str, finish_reason: str) -> tuple[str, 
     return parts.reply, parts.reasoning or None, "length" if parts.unfinished else finish_reason
 
 
-def written(name: str, teacher: WrittenTeacher, problems: Sequence[Problem]) -> list[Trace]:
-    def texts(problem: Problem) -> Sequence[str]:
+def written(
+    name: str, teacher: WrittenTeacher, problems: Sequence[Problem], staff: Iterable[Teacher] = ()
+) -> list[Trace]:
+    """A task without a solver has bare answers, which would undo what a model of the `staff` teaches of it."""
+    models = [other for other in staff if isinstance(other, ModelTeacher)]
+
+    def texts(problem: Problem) -> Sequence[tuple[str, str]]:
         if teacher.style == "small_steps":
-            return [in_small_steps(reference, problem) for reference in problem.references]
-        return problem.references if teacher.backend == "reference" else list(filter(None, [problem.solution]))
+            return [(teacher.backend, in_small_steps(reference, problem)) for reference in problem.references]
+        if teacher.backend == "reference":
+            return [(teacher.backend, text) for text in problem.references]
+        if not problem.solution:
+            return []
+        if problem.worked:
+            return [(teacher.backend, problem.solution)]
+        explained = any(model.tasks is None or problem.task in model.tasks for model in models)
+        return [] if explained else [(BARE_STYLE, problem.solution)]
 
     return [
-        Trace(problem.id, name, teacher.backend, sample, None, *_parted(None, text, "stop"))
+        Trace(problem.id, name, style, sample, None, *_parted(None, text, "stop"))
         for problem in problems
-        for sample, text in enumerate(texts(problem))
+        for sample, (style, text) in enumerate(texts(problem))
     ]
 
 
@@ -149,7 +161,7 @@ def teach(
             solved = {t.problem_id for t in traces if not screen.fault(t, by_id[t.problem_id])}
             mine = [problem for problem in mine if problem.id not in solved]
         if isinstance(teacher, WrittenTeacher):
-            traces += written(name, teacher, mine)
+            traces += written(name, teacher, mine, teachers.values())
         elif mine:
             asker = hired.get(name) or Asker(name, teacher, examples, seed, services, screen.graders)
             traces += _sampled(asker, mine, screen, services)
