@@ -21,4 +21,4 @@ train:
 
 evaluate:
   votes: 2
-  max_tokens: 64
+  max_tokens: 80

@@ -30,5 +30,5 @@ train:
 
 evaluate:
   temperature: 0
-  max_tokens: 320
+  max_tokens: 256 # The solver's longest trace here has about 230.
   with_examples: null

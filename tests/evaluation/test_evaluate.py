@@ -44,6 +44,18 @@ def test_sampling_stops_once_a_vote_is_decided_and_a_rerun_asks_nothing(cli, pro
         assert len(server.log) == 4 * 12
 
 
+def test_a_generated_file_gets_its_first_wrong_lines(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cli("generate", "probe-bind", "--size", 12, "--count", 1, "--out", "bind.jsonl")
+    problem = json.loads(Path("bind.jsonl").read_text())
+    with FakeEndpoint(lambda body: problem["solution"].replace(problem["answer"], "Atlantis")) as server:
+        result = cli("evaluate", "served", "bind.jsonl", "--endpoint", server.url, "--out", "out", "--votes", 1)
+    assert result.output.count("probe-bind size 12") == 2
+    assert "find place 1/1" in result.output
+    (mistake,) = pq.read_table("out/mistakes.parquet").to_pylist()
+    assert mistake["written"].endswith("lives in Atlantis.")
+
+
 def test_skipping_samples_changes_no_vote_and_does_not_bias_pass_at_1(cli, problems):
     def noisy(body):
         roll = seed_of(body["seed"]) % 5

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from stepsmith.errors import UserError
+from stepsmith.experiments.scoring import promotion_tasks
 from stepsmith.records import Problem
 from stepsmith.tables import read_records
 from stepsmith.tasks.catalog import get_task
@@ -51,6 +52,13 @@ def test_the_command_gives_the_pipelines_problems_for_any_number_of_workers(cli,
 def test_a_size_that_the_task_lacks_is_refused(task, options, message):
     with pytest.raises(UserError, match=message):
         generate(task, 1, **options)
+
+
+def test_a_promotion_is_decided_on_levels_alone():
+    tasks = {"probe-arith": TaskSettings(sizes={"train": {3: 9}, "validation": {5: 9}})}
+    (entry,) = promotion_tasks(tasks, {("probe-arith", 1)}, 2).values()
+    splits = collect("probe-arith", TaskSettings.model_validate(entry), 0).splits
+    assert [(p.split, p.size) for problems in splits.values() for p in problems] == [("validation", None)] * 2
 
 
 def test_a_file_has_no_sizes():
