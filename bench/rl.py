@@ -125,21 +125,25 @@ def fastest(what: str, choices: Sequence[Options], seconds: Callable[[Options], 
     return choices[times.index(min(times))]
 
 
+def tuned(group: Group) -> Options:
+    """TRL's fastest options. Learning is timed on one group, and sampling on a whole step."""
+
+    def learning(options: Options) -> float:
+        return theirs("grpo", 0, options, [group])
+
+    best = fastest("learning from one group", MICRO_BATCHES, learning)
+    best = fastest("learning from one group", [best, *(best | option for option in PASSES)], learning)
+    choices = [best | option for option in GENERATION]
+    return fastest("sampling", choices, lambda options: theirs("grpo", 0, options, learn=False))
+
+
 def run() -> dict[str, float]:
     os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"
     totals = {case: [0.0, 0.0] for case in ("grpo", "grpo, no group skipped", "distill")}
     best: Options = {}
     for seed in range(ROUNDS):
         seconds, unskipped, groups = ours("grpo", seed)
-        if not best:
-
-            def learning(options: Options, given: list[Group] = groups[:1]) -> float:
-                return theirs("grpo", 0, options, given)
-
-            best = fastest("learning from one group", MICRO_BATCHES, learning)
-            best = fastest("learning from one group", [best, *(best | option for option in PASSES)], learning)
-            choices = [best | option for option in GENERATION]
-            best = fastest("sampling", choices, lambda options: theirs("grpo", 0, options, learn=False))
+        best = best or tuned(groups[0])
         peer = theirs("grpo", seed, best)
         # Only GRPOTrainer has continuous batching.
         shared = {key: value for key, value in best.items() if hasattr(DistillationConfig, key)}
