@@ -6,8 +6,11 @@ UV := $(or $(shell command -v uv),.uv/bin/uv)
 # One of reasoning-gym's dependencies has no wheel.
 COMPILER := $(shell command -v $(CC))
 LLAMA_CPP_DIR ?= .cache/llama.cpp
+# Without llama.cpp's server, or micromamba to fetch it, one slow test is skipped.
+LLAMA_SERVER := $(or $(shell command -v llama-server),$(if $(shell command -v micromamba),.cache/llama/bin/llama-server))
 # Two files at a time. Some files' tests share a run or a server, and go in order.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+# They start hundreds of processes, each of which would compile the source again if it could not keep bytecode.
+PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run install constraints browser lint test test-slow test-all
 
@@ -60,6 +63,9 @@ browser:
 	tar -xzf $@.part/*.tar.gz -C $@.part --strip-components 2
 	mv $@.part/llama.cpp $@ && rm -r $@.part
 
+.cache/llama/bin/llama-server:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.cache/llama" --channel conda-forge llama.cpp
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -69,7 +75,7 @@ lint: install
 test: lint
 	$(PYTEST) -m 'not slow'
 
-test-slow: install browser $(LLAMA_CPP_DIR)
-	LLAMA_CPP_DIR="$(abspath $(LLAMA_CPP_DIR))" $(PYTEST) -m slow
+test-slow: install browser $(LLAMA_CPP_DIR) $(LLAMA_SERVER)
+	LLAMA_CPP_DIR="$(abspath $(LLAMA_CPP_DIR))" STEPSMITH_LLAMA_SERVER="$(abspath $(LLAMA_SERVER))" $(PYTEST) -m slow
 
 test-all: test test-slow

@@ -140,7 +140,7 @@ def test_a_model_without_an_engine_keeps_its_name_in_the_ledger():
 
 @pytest.mark.slow
 @pytest.mark.skipif(
-    not ("LLAMA_CPP_DIR" in os.environ and shutil.which(os.environ.get("STEPSMITH_LLAMA_SERVER", "llama-server"))),
+    not ("LLAMA_CPP_DIR" in os.environ and shutil.which(os.environ.get("STEPSMITH_LLAMA_SERVER") or "llama-server")),
     reason="needs llama-server, and its source in LLAMA_CPP_DIR",
 )
 def test_llama_cpp_serves_an_adapter_as_our_sampler_does(tmp_path, services, monkeypatch):
