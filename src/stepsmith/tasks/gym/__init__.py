@@ -9,6 +9,7 @@ from stepsmith.tasks.gym.adoption import ADOPTED
 from stepsmith.tasks.gym.left_out import LEFT_OUT
 from stepsmith.tasks.task import Task
 
+# Importing those modules fills ADOPTED.
 TASKS = {source: ADOPTED[source].task for source in sorted(ADOPTED)}
 HOW_TO_INSTALL = (
     "The gym/ tasks need reasoning-gym, which is not installed. Install Stepsmith's `gym` extra, "

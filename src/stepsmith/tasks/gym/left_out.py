@@ -12,7 +12,7 @@ LEFT_OUT = {
     "game_of_life_halting": "Its boards are a few stock patterns moved about, and its answers are never simulated.",
     "gsm_symbolic": "Its templates are GSM8K's test problems, so training on it would contaminate that benchmark.",
     "intermediate_integration": "Half of its kinds of integral have about a hundred problems or fewer.",
-    "jugs": "It has a few hundred problems at a difficulty, or fewer.",
+    "jugs": "It has a few hundred problems at its usual difficulty.",
     "knight_swap": "It makes a puzzle impossible by forbidding a move, and the question does not show which.",
     "list_functions": _UNDETERMINED,
     "modulo_grid": "It has under a thousand grids, and the answer is the whole grid.",
@@ -21,7 +21,7 @@ LEFT_OUT = {
     "puzzle24": "It has under a thousand hands. gym/countdown asks the same with other targets.",
     "rearc": _UNDETERMINED,
     "sentence_reordering": "It has a few hundred sentences, and many have more than one right order.",
-    "syllogism": "Nouns aside, it has about a hundred problems, and it calls some invalid arguments valid.",
+    "syllogism": "Nouns aside, it has under two hundred problems, and it calls some invalid arguments valid.",
     "tower_of_hanoi": "It has about a hundred problems.",
     "word_ladder": "Its words must be in a list that the question does not show, so right answers would be refused.",
 }
