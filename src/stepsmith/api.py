@@ -34,6 +34,7 @@ def dataset(
     *,
     split: Split = "train",
     level: int | None = None,
+    size: int | None = None,
     seed: int = 0,
     instruction: str | None = None,
     system: str | None = None,
@@ -49,7 +50,8 @@ def dataset(
 
     _check_split(split)
     _check_count("count", count)
-    problems, grader = find_problems(task, count, split, level, seed, reading)
+    _check_count("size", size)
+    problems, grader = find_problems(task, count, split, level, size, seed, reading)
     return as_dataset(problems, grader, instruction, system)
 
 

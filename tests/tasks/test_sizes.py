@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+import stepsmith
 from stepsmith.errors import UserError
 from stepsmith.experiments.scoring import promotion_tasks
 from stepsmith.records import Problem
@@ -52,6 +53,12 @@ def test_the_command_gives_the_pipelines_problems_for_any_number_of_workers(cli,
 def test_a_size_that_the_task_lacks_is_refused(task, options, message):
     with pytest.raises(UserError, match=message):
         generate(task, 1, **options)
+
+
+def test_a_dataset_takes_a_size():
+    assert stepsmith.dataset("probe-arith", 2, size=5)["id"] == [problem.id for problem in generate(ARITH, 2, size=5)]
+    with pytest.raises(UserError, match="generated tasks only"):
+        stepsmith.dataset("gsm8k", 2, size=5)
 
 
 def test_a_promotion_is_decided_on_levels_alone():

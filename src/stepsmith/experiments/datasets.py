@@ -34,7 +34,13 @@ log = logging.getLogger(__name__)
 
 
 def find_problems(
-    task: str | Path | Task, count: int | None, split: Split, level: int | None, seed: int, reading: Mapping[str, Any]
+    task: str | Path | Task,
+    count: int | None,
+    split: Split,
+    level: int | None,
+    size: int | None,
+    seed: int,
+    reading: Mapping[str, Any],
 ) -> tuple[list[Problem], Path | None]:
     """The problems of one split, and the user's grader of them if there is one."""
     if not isinstance(task, str | os.PathLike | Task):
@@ -42,6 +48,8 @@ def find_problems(
     if not isinstance(task, Task):
         name = os.fspath(task)
         if not is_built_in(name) and not name.endswith(".py"):
+            if size is not None:
+                raise UserError(f"`size` applies to generated tasks only, and {name} is none")
             return _read(name, count, split, level, reading)
         task = find_task(name if is_built_in(name) else Path(name))
     if count is None:
@@ -51,7 +59,7 @@ def find_problems(
     grader = _settings(reading).grader
     workers = workers_for(count, users_code=not is_built_in(task.name))
     level = task.levels[0] if level is None else level
-    return list(generate(task, count, seed=seed, split=split, level=level, workers=workers)), grader
+    return list(generate(task, count, seed=seed, split=split, level=level, size=size, workers=workers)), grader
 
 
 def _settings(reading: Mapping[str, Any]) -> SourceSettings:
