@@ -53,7 +53,7 @@ def as_seen(problem):
         joined, operations, values, steps = read_numeric(question)
         return joined, operations, values, tuple(quantity for _, quantity in steps)
     if problem.task == "word-problems":
-        return tuple(re.findall(r"[\d.]+ [-+*/] [\d.]+(?= = )", problem.solution))
+        return tuple(tuple(re.findall(r"[\d.]+ [-+*/] [\d.]+(?= = )", line)) for line in problem.solution.split("\n"))
     if question.startswith("A drum"):
         ring = problem.answer.split()
         return min(renamed(ring[n:] + ring[:n]) for n in range(len(ring)))

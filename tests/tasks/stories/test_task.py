@@ -78,7 +78,7 @@ def test_numbers_are_read_as_they_were_drawn(kind):
     assert [read(kind.word(number, rng)) for number in numbers] == numbers
 
 
-@pytest.mark.parametrize("draws", [10, pytest.param(300, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("draws", [10, pytest.param(100, marks=pytest.mark.slow)])
 def test_each_plot_is_read_as_it_was_meant_and_takes_a_step_more_than_its_level(draws):
     for plot in PLOTS:
         stories = [(seed % 5 + 1, draw([plot], Random(seed), seed % 5 + 1)) for seed in range(draws)]

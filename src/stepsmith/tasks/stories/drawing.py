@@ -1,6 +1,7 @@
 """Drawing a story: its facts, then numbers that fit them, then words."""
 
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from random import Random
 
 from stepsmith.tasks.stories.amounts import Amount, Kind
@@ -10,6 +11,7 @@ from stepsmith.tasks.stories.outline import Outline
 from stepsmith.tasks.stories.people import NAMES
 from stepsmith.tasks.stories.plot import Clause, Plot, Rule
 from stepsmith.tasks.stories.telling import Fact, tell
+from stepsmith.tasks.stories.working import steps_of
 from stepsmith.tasks.task import Draw
 
 _OUTLINES, _NUMBERINGS, _TRIES = 12, 3, 12
@@ -117,7 +119,15 @@ def _told(
         Fact(clause, {slot: _kind(plot, clause, slot).word(number, rng) for slot, number in own.items()})
         for clause, own in zip(clauses, numbers, strict=True)
     ]
-    # Stories that calculate with the same numbers are one instance, whatever they are about. A third counts as 3.
-    worked = [number for key, step in steps.items() for number in numbers_in(step.solved(key, values.__getitem__))]
-    seen = sorted({n.over if n.value * n.over == 1 else n.value for n in (*worked, values[system.goal])})
-    return Draw(tell(plot, words, facts, group, rng), str(answer), " ".join(map(str, [*seen, "?", answer])))
+    return Draw(tell(plot, words, facts, group, rng), str(answer), _instance(system_of(plot, clauses, group), numbers))
+
+
+def _instance(system: System, numbers: Sequence[Mapping[str, Number]]) -> str:
+    """Stories that calculate with the same numbers are one instance, whatever they are about."""
+    values = {key: numbers[place][slot] for key, (place, slot) in system.given.items()}
+    seen: set[Fraction] = set()
+    for key, equation in _route(system).items():
+        expression = equation.solved(key, values.__getitem__)
+        values[key] = Number(expression.value)
+        seen.update(number.value for step in steps_of(expression) for number in numbers_in(step))
+    return " ".join(map(str, [*sorted(seen), "?", values[system.goal]]))

@@ -16,7 +16,7 @@ def working(expression: Expression, before: str = "", after: str = "") -> str:
     `before` and `after` surround the result, as its unit.
     """
     expression = _turned(expression)
-    *earlier, last = _steps(expression)
+    *earlier, last = steps_of(expression)
     lines = [*(f"{step} = {decimal(step.value)}" for step in earlier), f"{last} = {before}{decimal(last.value)}{after}"]
     return lines[0] if [*earlier, last] == [expression] else f"{expression}{IN_STEPS}{', '.join(lines)}"
 
@@ -37,17 +37,18 @@ def _step(left: Fraction | int, sign: str, right: Fraction | int) -> Operation:
     return Operation(Number(Fraction(left)), sign, Number(Fraction(right)))
 
 
-def _steps(expression: Expression) -> Iterator[Expression]:
+def steps_of(expression: Expression) -> Iterator[Expression]:
+    """Its calculations, each with one operator."""
     match _turned(expression):
         case Number(value, over) if over:
             yield _step(value * over, "/", over)
         case Operation(whole, "*" | "/" as sign, Number(value, over)) if over:
-            yield from _steps(whole)
+            yield from steps_of(whole)
             times, by = (value * over, Fraction(over)) if sign == "*" else (Fraction(over), value * over)
             yield from _scaled(whole.value, times, by)
         case Operation(left, sign, right):
-            yield from _steps(left)
-            yield from _steps(right)
+            yield from steps_of(left)
+            yield from steps_of(right)
             yield from _single(left.value, sign, right.value)
 
 
