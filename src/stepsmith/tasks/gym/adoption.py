@@ -74,8 +74,8 @@ class Adopted:
     @property
     def task(self) -> Task:
         count = max((len(given) for given in self.settings.values() if isinstance(given, list)), default=1)
-        levels = tuple(range(1, count + 1))
-        return Task(PREFIX + self.source, self.vet.__doc__ or "", self.kind, partial(_draw, self.source), None, levels)
+        levels, summary = tuple(range(1, count + 1)), (self.vet.__doc__ or "").removesuffix(".")
+        return Task(PREFIX + self.source, summary, self.kind, partial(_draw, self.source), None, levels)
 
     def at(self, level: int) -> dict[str, Any]:
         return {key: given[level - 1] if isinstance(given, list) else given for key, given in self.settings.items()}
