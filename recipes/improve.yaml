@@ -15,7 +15,6 @@ train:
 
 evaluate:
   temperature: 0
-  max_tokens: 256
 
 improve:
   rounds: 3

@@ -69,7 +69,7 @@ def training_note(outcome: Outcome) -> str:
         judge = f"{Path(rl.teacher.model).name}'s likelihoods (distill)" if rl.teacher else "their rewards (grpo)"
         parts.append(
             f"on its own samples and {judge}, for {len(outcome.rl_steps):,} steps of {rl.batch_size} problems with "
-            f"{rl.group} samples each at a learning rate of {rl.learning_rate:g}"
+            f"{rl.group} samples each at a learning rate of {rl.rate:g}"
         )
     return f"{trained} was trained {', and then '.join(parts)}."
 

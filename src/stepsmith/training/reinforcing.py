@@ -152,7 +152,7 @@ class RlLesson:
         """The first update's loss and gradient's norm. With nothing to learn from, the optimizer does not step."""
         loss, settings = PolicyLoss(groups, self._settings), self._settings
         updates = range(settings.updates if loss.rows else 0)
-        figures = [self.engine.step(loss.rows, settings.learning_rate, loss) for _ in updates]
+        figures = [self.engine.step(loss.rows, settings.rate, loss) for _ in updates]
         return dict(zip(("loss", "gradient_norm"), figures[0] if figures else (0.0, 0.0), strict=True))
 
     def _graded(self, seeded: Sequence[tuple[Asked, int]], temperature: float) -> list[Rollout]:

@@ -28,8 +28,8 @@ class RlSettings(Section):
     max_tokens: PositiveInt | None = None
     """The longest sample. By default, room for the longest kept trace, and at least 512. Evaluation allows as
     much, unless it has a limit of its own."""
-    learning_rate: PositiveFloat = 3e-4
-    """AdamW's rate, which stays constant."""
+    learning_rate: PositiveFloat | None = None
+    """AdamW's rate, which stays constant: by default 3e-4 for `grpo`, and 1.5e-4 for `distill`."""
     updates: PositiveInt = 1
     """Optimizer steps on each step's samples."""
     clip: float | None = Field(default=0.2, gt=0, lt=1)
@@ -46,6 +46,10 @@ class RlSettings(Section):
     @property
     def group(self) -> int:
         return self.samples or (8 if self.objective == "grpo" else 2)
+
+    @property
+    def rate(self) -> float:
+        return self.learning_rate or (3e-4 if self.objective == "grpo" else 1.5e-4)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
