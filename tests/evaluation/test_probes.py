@@ -123,7 +123,7 @@ def test_a_trained_model_beats_chance_only_while_it_can_see_the_evidence(tiny_fo
     from stepsmith.models.settings import ModelSettings
 
     # One fact a row is what two narrow layers learn in seconds. Keys keep the splits apart.
-    one_fact = replace(bits.FAMILY, draw=lambda rng, pools, multiple: bits._draw(rng, pools, 1, 1))
+    one_fact = replace(bits.FAMILY, draw=lambda rng, pools, *sizes: bits._draw(rng, pools, 1, 1))
     monkeypatch.setitem(FAMILIES, "bits", one_fact)
     train = collect(tiny_folder, "train", family="bits", lengths=[64], train=3200)
     torch.manual_seed(0)
