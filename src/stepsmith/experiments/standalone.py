@@ -121,7 +121,7 @@ def score_model(
         if evaluated.endpoint and not evaluation_set.scored_by("generation"):
             raise UserError("an endpoint gives no likelihoods; add --score-by generation")
         name = name or Path(evaluated.model if evaluated.endpoint else model).name or model
-        ending.callback(services.close)
+        ending.callback(services.unload)
         evaluation = evaluate(name, evaluated, evaluation_set, services, out)
         services.editions.finish()
     return evaluation

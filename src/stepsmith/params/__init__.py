@@ -19,9 +19,10 @@ from stepsmith.models.settings import ExtraBody, ModelSettings, PromptedModel
 from stepsmith.params.series import ImproveSettings, Schedule, SweepSettings
 from stepsmith.records import SPLITS, Split
 from stepsmith.settings import Section, checked
-from stepsmith.tasks.catalog import GYM, NAMES, get_task
+from stepsmith.tasks.catalog import NAMES, get_task
 from stepsmith.tasks.probes.settings import ProbeSettings
 from stepsmith.tasks.settings import TaskSettings, whole
+from stepsmith.tasks.task import GYM
 from stepsmith.teaching.settings import ModelTeacher, Teacher
 from stepsmith.tracking.settings import TrackingSettings
 from stepsmith.training.rl.settings import RlSettings

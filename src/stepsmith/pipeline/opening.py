@@ -1,7 +1,7 @@
 """Opening what several stages use: users' graders, and the models' services."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from stepsmith.answers.verifiers import Grader
@@ -22,8 +22,10 @@ def open_services(workspace: Workspace) -> Iterator[Services]:
     runtime = Runtime.read(workspace)
     with distributing(runtime.cluster) as distributor:
         services = Services(workspace.responses, workspace.ledger, runtime.endpoints, runtime.run, distributor)
-        with closing(services):
+        try:
             yield services
+        finally:
+            services.unload()
     services.editions.finish()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from stepsmith.errors import UserError
 from stepsmith.importing.plugins import load_attribute
 from stepsmith.records import KINDS
-from stepsmith.tasks.task import Task
+from stepsmith.tasks.task import GYM, Task
 
 _MODULES = {
     **dict.fromkeys(("numeric-1d", "numeric-2d", "numeric-3d"), "puzzles.numeric"),
@@ -23,10 +23,6 @@ NAMES = tuple(_MODULES)
 
 # A Draw has no options to show, so a generated task cannot be multiple choice.
 _KINDS = tuple(kind for kind in KINDS if kind != "choice")
-
-
-GYM = "gym/"
-"""How the names of reasoning-gym's tasks begin."""
 
 
 def is_built_in(name: str) -> bool:

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from stepsmith.records import Kind, closing_line
 
+GYM = "gym/"
+"""How the names of reasoning-gym's tasks begin."""
+
 
 class Unsolvable(Exception):
     """The question fits no rule of its task, or fits rules that give different answers."""

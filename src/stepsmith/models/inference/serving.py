@@ -55,21 +55,24 @@ class Services:
 
     def local(self, settings: ModelSettings) -> LocalModel:
         """The model in this process, its copies on a cluster, or its engine. Only the latest one is kept in memory."""
-        from stepsmith.models.inference.engines.model import EngineModel
-        from stepsmith.models.inference.local.copies import open_local
-
         # How a model is prompted, such as a teacher's persona, has no bearing on what is loaded.
         settings = ModelSettings(**{name: getattr(settings, name) for name in ModelSettings.model_fields})
-        if self._local and self._local[0] != settings:
-            self._local[1].unload()
-            self._local = None
-        if self._local is None and settings.engine:
-            self._make_way()
-            self._local = settings, EngineModel(settings)
-        self._local = self._local or (settings, open_local(settings, self._distributor))
+        if not self._local or self._local[0] != settings:
+            self.unload()
+            self._local = settings, self._open(settings)
         return self._local[1]
 
-    def close(self) -> None:
+    def _open(self, settings: ModelSettings) -> LocalModel:
+        if settings.engine:
+            from stepsmith.models.inference.engines.model import EngineModel
+
+            self._make_way()
+            return EngineModel(settings)
+        from stepsmith.models.inference.local.copies import open_local
+
+        return open_local(settings, self._distributor)
+
+    def unload(self) -> None:
         """Gives back a local model's memory, and stops its engine."""
         if self._local:
             self._local[1].unload()
@@ -78,7 +81,7 @@ class Services:
         """A server may take hours, needs none of the cluster, and may run on this very GPU."""
         if self._distributor:
             self._distributor.release()
-        self.close()
+        self.unload()
 
     def remote(self, settings: ModelSettings) -> EndpointSampler:
         from stepsmith.models.inference.endpoints.sampler import EndpointSampler

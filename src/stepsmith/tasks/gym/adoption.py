@@ -13,9 +13,7 @@ from typing import Any
 from stepsmith.answers.grading import grade_problem
 from stepsmith.answers.rules import Rule, naming
 from stepsmith.records import Kind, Problem, closing_line
-from stepsmith.tasks.task import Draw, Task
-
-PREFIX = "gym/"
+from stepsmith.tasks.task import GYM, Draw, Task
 
 
 class Unfit(Exception):
@@ -75,7 +73,7 @@ class Adopted:
     def task(self) -> Task:
         count = max((len(given) for given in self.settings.values() if isinstance(given, list)), default=1)
         levels, summary = tuple(range(1, count + 1)), (self.vet.__doc__ or "").removesuffix(".")
-        return Task(PREFIX + self.source, summary, self.kind, partial(_draw, self.source), None, levels)
+        return Task(GYM + self.source, summary, self.kind, partial(_draw, self.source), None, levels)
 
     def at(self, level: int) -> dict[str, Any]:
         return {key: given[level - 1] if isinstance(given, list) else given for key, given in self.settings.items()}

@@ -7,6 +7,7 @@ from stepsmith.tasks.stories.expressions import Expression
 from stepsmith.tasks.stories.working import working
 from stepsmith.tasks.task import Solution, Step, worked
 
+# Unlike the grader's, it leaves a calculation whole at "150 km per hr. = 1/50", and an aside with its question.
 SENTENCE_END = re.compile(r"(?<=[\w)%][.!?])(?<!\b[MD]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\b[A-Z]\.)\s+(?=[A-Z$\d])")
 _ASKING = re.compile(r".*,(?: then)? (?=(?:how|what|calculate|find|determine)\b)")
 _NO_UNIT = frozenset(

@@ -2,7 +2,6 @@ import json
 import os
 import shutil
 import sys
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,8 +61,9 @@ def starts(tmp_path, monkeypatch):
 
 @pytest.fixture
 def services(tmp_path):
-    with closing(Services(tmp_path / "responses.sqlite", tmp_path / "ledger.sqlite", {}, "run")) as services:
-        yield services
+    services = Services(tmp_path / "responses.sqlite", tmp_path / "ledger.sqlite", {}, "run")
+    yield services
+    services.unload()
 
 
 def served(folder, *arguments):
@@ -93,7 +93,7 @@ def test_one_server_runs_at_a_time_and_none_beside_likelihoods_or_afterwards(tin
     assert services.local(second).score([([5, 6], [7])])[0].logprobs[0] < 0
     assert running() == [False, False]
     completions(services.sampler(second), asking("b"))
-    services.close()
+    services.unload()
     assert running() == [False, False, False]
 
 
@@ -158,5 +158,5 @@ def test_llama_cpp_serves_an_adapter_as_our_sampler_does(tmp_path, services, mon
     sampled = [replace(requests[1], sample=at, seed=at % 2, temperature=1.0) for at in range(3)]
     first, second, again = (completions(engine, [request])[0].text for request in sampled)
     assert first == again != second
-    services.close()
+    services.unload()
     assert not [child for child in psutil.Process().children(recursive=True) if "llama" in child.name()]

@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import torch
 from tqdm import tqdm
 from transformers import AutoConfig, GenerationConfig
 
@@ -76,7 +75,7 @@ class EngineModel(LocalModel):
         if adapters:
             save_model(load_model(self.settings, self._dtype), self.renderer, folder := scratch / "merged")
         if converter:
-            convert(converter, folder, scratch / "model.gguf", self._dtype == torch.bfloat16)
+            convert(converter, folder, scratch / "model.gguf", self.precision == "bf16")
         return scratch / "model.gguf" if converter else folder
 
     def _load(self) -> tuple[Any, Reader]:
@@ -106,7 +105,7 @@ class EngineModel(LocalModel):
             fitting = cache_bytes(settings.cache_gb, self._device) // (4 * size.layers * size.keys * room)
             samples = max(1, min(samples, program.slots, fitting))
         tqdm.write(f"Starting {settings.engine} for {settings.model}.", sys.stderr)
-        plan = Plan(self._weights, self._dtype == torch.bfloat16, settings.trust_remote_code, samples, room)
+        plan = Plan(self._weights, self.precision == "bf16", settings.trust_remote_code, samples, room)
         self._running = plan, self._server.enter_context(serving(program, plan, settings.engine_args))
         return self._running
 

@@ -10,6 +10,7 @@ from typing import Any
 from stepsmith.errors import UserError
 from stepsmith.models.inference.local.drawing import Job
 
+HOST = "127.0.0.1"
 # With more, llama.cpp is no faster on a CPU.
 _LLAMA_SLOTS = 32
 
@@ -79,7 +80,7 @@ PROGRAMS = {
         install="uv tool install vllm",
         key_variable="VLLM_API_KEY",
         # Its workers would otherwise meet at the machine's outer address.
-        environment={"VLLM_NO_USAGE_STATS": "1", "VLLM_HOST_IP": "127.0.0.1"},
+        environment={"VLLM_NO_USAGE_STATS": "1", "VLLM_HOST_IP": HOST},
         arguments=_vllm_arguments,
         route="/v1/completions",
         options=lambda job: {

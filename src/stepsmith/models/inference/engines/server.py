@@ -14,17 +14,16 @@ import httpx2
 
 from stepsmith.distributed.processes import child
 from stepsmith.errors import UserError
-from stepsmith.models.inference.engines.programs import Plan, Program
+from stepsmith.models.inference.engines.programs import HOST, Plan, Program
 from stepsmith.models.inference.local.drawing import Job
 
-_HOST = "127.0.0.1"
 _START_SECONDS, _LAST_LINES = 3600, 12
 # These would give it our libraries in place of its own.
 _OUR_PYTHON = {"PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV"}
 
 
 def _free_port() -> int:
-    with socket.create_server((_HOST, 0)) as taken:
+    with socket.create_server((HOST, 0)) as taken:
         return int(taken.getsockname()[1])
 
 
@@ -38,13 +37,13 @@ def _is_ready(client: httpx2.Client) -> bool:
 def serving(program: Program, plan: Plan, further: Sequence[str]) -> Iterator[Callable[[Job], list[int]]]:
     """Gives a function from a job to its tokens, which many threads may call at once."""
     path, port, key = program.find(), _free_port(), secrets.token_hex()
-    command = [str(path), *program.arguments(plan), *further, "--host", _HOST, "--port", str(port)]
+    command = [str(path), *program.arguments(plan), *further, "--host", HOST, "--port", str(port)]
     environment = {name: value for name, value in os.environ.items() if name not in _OUR_PYTHON} | program.environment
     environment |= {program.key_variable: key, "PATH": os.pathsep.join([str(path.parent), *os.get_exec_path()])}
     with (
         NamedTemporaryFile() as log,
         httpx2.Client(
-            base_url=f"http://{_HOST}:{port}",
+            base_url=f"http://{HOST}:{port}",
             headers={"Authorization": f"Bearer {key}"},
             # A server may close an idle connection just as it is used again.
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
