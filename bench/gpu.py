@@ -24,9 +24,10 @@ from stepsmith.models.inference.local.drawing import Job
 from stepsmith.models.packing import Row
 from stepsmith.models.reading import Reader, prepare
 from stepsmith.models.settings import ModelSettings
+from stepsmith.training.adapted import fuse_adapters
 from stepsmith.training.engine import Engine
 from stepsmith.training.settings import TrainSettings
-from stepsmith.training.step import fuse_adapters, summed_loss
+from stepsmith.training.step import summed_loss
 
 DEVICE = best_device()
 DTYPE, ON_GPU = dtype_for("auto", DEVICE), DEVICE.type == "cuda"

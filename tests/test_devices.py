@@ -15,7 +15,8 @@ from stepsmith.models.inference.local.generating import PlainDecoder
 from stepsmith.models.inference.local.likelihood import score_rows
 from stepsmith.models.reading import prepare
 from stepsmith.models.settings import ModelSettings
-from stepsmith.training.step import fuse_adapters, summed_loss
+from stepsmith.training.adapted import fuse_adapters
+from stepsmith.training.step import summed_loss
 from tests import elsewhere as stand_in
 from tests.tiny import ARCHITECTURES, forked_rows, tiny_model
 from tests.training.plain import plain_loss, with_adapter
@@ -114,15 +115,3 @@ def test_the_cache_is_sized_from_the_device_unless_a_size_is_given(monkeypatch):
     default, gpu = ModelSettings(model="any").cache_gb, torch.device("cuda")
     assert hardware.cache_bytes(default, gpu) == 42 * 2**30
     assert hardware.cache_bytes(default, torch.device("cpu")) == hardware.cache_bytes(2, gpu) == 2 * 2**30
-
-
-@pytest.mark.parametrize(("architecture", "fused"), [("qwen3", 9), ("gpt_oss", 5), ("gemma2", 0), ("qwen3_5", 0)])
-def test_only_norms_that_torchs_kernel_equals_are_fused(architecture, fused):
-    model, ids = tiny_model(architecture), torch.arange(5, 30)[None]
-    for name, parameter in model.named_parameters():
-        if "norm" in name:
-            torch.nn.init.normal_(parameter)
-    expected = model(ids).logits.detach()
-    hardware.fuse_norms(model)
-    assert sum("forward" in vars(module) for module in model.modules()) == fused
-    assert error(model(ids).logits.detach(), expected) < 1e-5

@@ -11,7 +11,8 @@ from transformers.modeling_outputs import CausalLMOutput
 
 from stepsmith.models.inference.local.likelihood import score_rows
 from stepsmith.models.reading import prepare
-from stepsmith.training.step import fuse_adapters, summed_loss
+from stepsmith.training.adapted import fuse_adapters
+from stepsmith.training.step import summed_loss
 from stepsmith.training.student import begin_training, train_text_layers
 from tests.tiny import ARCHITECTURES, RECURRENT, SHARING, forked_rows, tiny_model
 from tests.training.plain import LORA, plain_loss, with_adapter

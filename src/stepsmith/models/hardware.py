@@ -4,17 +4,14 @@ import ctypes
 import os
 import platform
 import shutil
-from copy import copy
-from functools import partial
-from inspect import signature
 from typing import Any, Literal
 
 import psutil
 import torch
-from torch import Tensor, nn
 from torch.utils._triton import has_triton
 
 from stepsmith.models.flash import has_flash
+from stepsmith.models.norms import fuse_norms
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -52,36 +49,11 @@ def runs_triton(device: torch.device) -> bool:
     return device.type == "cuda" and has_triton() and any(map(shutil.which, compilers))
 
 
-def _fused_norm(norm: Any, epsilon: float, states: Tensor) -> Tensor:
-    return nn.functional.rms_norm(states, states.shape[-1:], norm.weight.to(states.dtype), epsilon)
-
-
-@torch.no_grad()
-def _is_plain_norm(norm: Any, epsilon: float) -> bool:
-    """Norms of one name differ: Gemma's add 1 to their weights, and some have gates or groups."""
-    # Under ZeRO-3 the weight is elsewhere.
-    width, *further = getattr(norm.weight, "ds_shape", norm.weight.shape)
-    if further or len(signature(norm.forward).parameters) > 1:
-        return False
-    trial, states = copy(norm), torch.linspace(-1e-2, 3e-2, 2 * width).view(1, 2, width)
-    trial._parameters = {"weight": torch.linspace(-1, 2, width)}
-    return torch.allclose(type(norm).forward(trial, states), _fused_norm(trial, epsilon, states), atol=1e-5)
-
-
-def fuse_norms(model: Any) -> None:
-    """transformers writes an RMS norm as eight kernels, and torch has one."""
-    for norm in model.modules():
-        epsilon = getattr(norm, "variance_epsilon", None)
-        held = [name for name, _ in (*norm.named_parameters(), *norm.named_buffers())] if epsilon else []
-        if epsilon and held == ["weight"] and _is_plain_norm(norm, epsilon):
-            norm.forward = partial(_fused_norm, norm, epsilon)
-
-
-def choose_gpu_kernels(model: Any) -> None:
+def choose_kernels(model: Any) -> None:
+    fuse_norms(model)
     if model.device.type != "cpu":
         # cuDNN's attention plans again for each new shape, and nearly every pass has one.
         torch.backends.cuda.enable_cudnn_sdp(False)
-        fuse_norms(model)
     if model.device.type == "cuda" and model.dtype == torch.bfloat16:
         has_flash(model.device)
 

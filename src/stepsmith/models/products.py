@@ -1,19 +1,16 @@
 """A model's matrix products on a CPU, arranged for inference alone."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from stepsmith.models.hardware import dtype_for, fuse_norms
+from stepsmith.models.hardware import dtype_for
+from stepsmith.models.siblings import ATTENTION_INPUTS, base_of, groups, join
 
-# Layers that their parents call. Others' weights may be read directly.
-_CALLED_LAYER = re.compile(r"\w+_proj(_\w+)?|w[123]|lm_head")
-_ATTENTION_INPUTS, _MLP_INPUTS = ("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj")
 # Half of fp16's least step, which is all that a weight published in bf16 loses in it.
 _UNDERFLOW = 2.0**-25
 
@@ -33,10 +30,6 @@ def _product(weight: Tensor, bias: Tensor | None, lasting: bool) -> Product:
     return lambda states: whole(states, laid_out, bias, "none", [], "")
 
 
-def _base(layer: Any) -> Any:
-    return getattr(layer, "base_layer", layer)
-
-
 def _with_adapters(product: Product, layers: Sequence[Any]) -> Product:
     """The layers' LoRA matrices become views of two joint ones, so that they can still be written to."""
     downs, ups = ([getattr(layer, side)["default"].weight for layer in layers] for side in ("lora_A", "lora_B"))
@@ -54,30 +47,9 @@ def _with_adapters(product: Product, layers: Sequence[Any]) -> Product:
     return adapted
 
 
-class _Siblings:
-    """Layers that are given the same input. The first to be called computes for all."""
-
-    def __init__(self, product: Product, widths: list[int], contiguous: bool) -> None:
-        self._product, self._widths, self._contiguous = product, widths, contiguous
-        self._ready: dict[int, tuple[Tensor, Tensor]] = {}
-
-    def forward(self, place: int, states: Tensor) -> Tensor:
-        if place not in self._ready or self._ready[place][0] is not states:
-            parts = self._product(states).split_with_sizes(self._widths, -1)
-            self._ready = {at: (states, part) for at, part in enumerate(parts)}
-        _, part = self._ready.pop(place)
-        return part.contiguous() if self._contiguous else part
-
-
-def _groups(parent: nn.Module) -> Iterator[dict[str, Any]]:
-    """The parent's linear layers by name, with those together that share an input and are of one make."""
-    layers = {n: m for n, m in parent.named_children() if type(_base(m)) is nn.Linear and _CALLED_LAYER.fullmatch(n)}
-    for names in (_ATTENTION_INPUTS, _MLP_INPUTS):
-        found = [layers[name] for name in names if name in layers]
-        makes = {(type(layer), layer.in_features, _base(layer).bias is None) for layer in found}
-        if len(found) == len(names) and len(makes) == 1:
-            yield {name: layers.pop(name) for name in names}
-    yield from ({name: layer} for name, layer in layers.items())
+def _parts(product: Product, widths: list[int], contiguous: bool, states: Tensor) -> Sequence[Tensor]:
+    parts = product(states).split_with_sizes(widths, -1)
+    return [part.contiguous() for part in parts] if contiguous else parts
 
 
 @torch.no_grad()
@@ -89,16 +61,17 @@ def lay_out_weights(model: Any, lasting: bool = False) -> None:
     native = model.dtype == torch.float32 or dtype_for("auto", model.device) == model.dtype
     if model.device.type != "cpu" or not torch.backends.mkldnn.is_available() or not native:
         return
-    fuse_norms(model)
-    for group in [group for parent in model.modules() for group in _groups(parent)]:
+    for group in groups(model):
         layers = list(group.values())
-        bases = list(map(_base, layers))
+        bases = list(map(base_of, layers))
         bias = None if bases[0].bias is None else torch.cat([base.bias for base in bases])
         product = _product(torch.cat([base.weight for base in bases]), bias, lasting)
         if bases != layers:
             product = _with_adapters(product, layers)
-        # Attention views its inputs in ways that a slice may not allow.
-        siblings = _Siblings(product, [base.out_features for base in bases], tuple(group) == _ATTENTION_INPUTS)
-        for place, (layer, base) in enumerate(zip(layers, bases, strict=True)):
+        for base in bases:
             del base.weight
-            layer.forward = partial(siblings.forward, place) if layers[1:] else product
+        if layers[1:]:
+            # Attention views its inputs in ways that a slice may not allow.
+            join(layers, partial(_parts, product, [b.out_features for b in bases], tuple(group) == ATTENTION_INPUTS))
+        else:
+            layers[0].forward = product

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from stepsmith.models.architecture import UNLIMITED, is_recurrent, short_length
-from stepsmith.models.hardware import choose_gpu_kernels
+from stepsmith.models.hardware import choose_kernels
 from stepsmith.models.head import Head, find_head
 from stepsmith.models.packing import Pack, PackAttention, Row, TreeAttention, pack_rows, pad_rows
 from stepsmith.models.sharing import can_batch, enable_sharing, run_pack
@@ -44,7 +44,7 @@ class Reader:
 
 def prepare(model: Any) -> Reader:
     """Find by trial what `model`, in eval mode, can do, and switch it to shared attention if it can take that."""
-    choose_gpu_kernels(model)
+    choose_kernels(model)
     head, shared = find_head(model), enable_sharing(model)
     return Reader(
         attention=TreeAttention if shared else None,

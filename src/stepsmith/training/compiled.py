@@ -61,7 +61,8 @@ class FlexTreeAttention:
 
 
 def compile_norms(model: Any) -> None:
-    """An RMS norm is six passes over its input, which compile to one. All norms share that kernel."""
+    """transformers' own RMS norm compiles to one pass over its input. All norms share that kernel."""
     for module in model.modules():
         if type(module).__name__.endswith("RMSNorm"):
+            vars(module).pop("forward", None)
             module.forward = torch.compile(module.forward, dynamic=True)

@@ -20,11 +20,12 @@ from stepsmith.models.loading import load_model
 from stepsmith.models.packing import Pack, Row, pack_rows
 from stepsmith.models.reading import Reader, prepare
 from stepsmith.models.settings import ModelSettings
+from stepsmith.training.adapted import fuse_adapters
 from stepsmith.training.batches import divide
 from stepsmith.training.compiled import FlexTreeAttention, compile_norms
 from stepsmith.training.memory import activations_fit, pack_size
 from stepsmith.training.settings import TrainSettings
-from stepsmith.training.step import Objective, fuse_adapters, summed_loss
+from stepsmith.training.step import Objective, summed_loss
 from stepsmith.training.student import add_adapter, begin_training, train_text_layers
 
 # Workers must run equal numbers of passes, so one with fewer packs runs this one, with no weight.

@@ -18,9 +18,9 @@ from stepsmith.models.products import lay_out_weights
 from stepsmith.models.reading import prepare
 from stepsmith.models.rendering import end_ids
 from stepsmith.models.settings import ModelSettings
+from stepsmith.training.adapted import fuse_adapters
 from stepsmith.training.rl.objectives import Rollout
 from stepsmith.training.settings import LoraSettings
-from stepsmith.training.step import fuse_adapters
 from stepsmith.training.student import add_adapter
 
 

@@ -1,12 +1,11 @@
-"""The loss of one pack, and the adapter's products. This needs only torch, transformers and peft."""
+"""The loss of one pack. This needs only torch and transformers."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
 
 import torch
-from peft.tuners.lora import Linear as LoraLinear
-from torch import Tensor, nn
+from torch import Tensor
 
 from stepsmith.models.head import Head
 from stepsmith.models.packing import Pack
@@ -126,35 +125,3 @@ def summed_loss(
     gradient = logits.detach().clone()
     loss = _loss_for_gradient(gradient, labels, slice(0, len(labels)), head, losses, True)
     return _KnownGradients.apply(loss, [gradient], logits)
-
-
-class _AdaptedProduct(torch.autograd.Function):
-    """x Wᵀ + scale · x Aᵀ Bᵀ for a frozen W, with each low-rank product added in place."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, a: Tensor, b: Tensor, scale: float) -> Tensor:
-        low = (x @ a.T).mul_(scale)
-        ctx.save_for_backward(x, weight, a, b, low)
-        ctx.scale = scale
-        return nn.functional.linear(x, weight, bias).addmm_(low, b.T)
-
-    @staticmethod
-    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight, a, b, low = ctx.saved_tensors
-        gradient = outer[0].contiguous()
-        inner = (gradient @ b).mul_(ctx.scale)
-        to_x = (gradient @ weight).addmm_(inner, a) if ctx.needs_input_grad[0] else None
-        return to_x, None, None, inner.T @ x, (low.T @ gradient).T.contiguous(), None
-
-
-def _adapted(layer: Any, x: Tensor) -> Tensor:
-    base, a, b = layer.base_layer, layer.lora_A["default"], layer.lora_B["default"]
-    rows, scale = x.reshape(-1, x.shape[-1]), layer.scaling["default"]
-    return _AdaptedProduct.apply(rows, base.weight, base.bias, a.weight, b.weight, scale).view(*x.shape[:-1], -1)
-
-
-def fuse_adapters(model: Any) -> None:
-    """Give PEFT's LoRA layers the fused product. They must have no dropout, and whole weights of one dtype."""
-    for layer in model.modules():
-        if type(layer) is LoraLinear and type(layer.base_layer) is nn.Linear:
-            layer.forward = partial(_adapted, layer)  # type: ignore[method-assign]

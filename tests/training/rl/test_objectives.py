@@ -15,10 +15,11 @@ from stepsmith.models.inference.local.likelihood import score_rows
 from stepsmith.models.loading import load_model
 from stepsmith.models.reading import prepare
 from stepsmith.models.settings import ModelSettings
+from stepsmith.training.adapted import fuse_adapters
 from stepsmith.training.batches import divide
 from stepsmith.training.rl.objectives import PolicyLoss, Rollout
 from stepsmith.training.rl.settings import RlSettings
-from stepsmith.training.step import fuse_adapters, summed_loss
+from stepsmith.training.step import summed_loss
 from tests.tiny import forked_rows, tiny_model
 from tests.training.plain import with_adapter
 
