@@ -27,8 +27,9 @@ from stepsmith.models.inference.engines.model import EngineModel
 from stepsmith.models.inference.engines.programs import PROGRAMS
 from stepsmith.models.inference.local.model import LocalModel
 from stepsmith.models.inference.sampling import Backlog
-from stepsmith.models.loading import load_model, load_renderer, save_model
+from stepsmith.models.loading import load_model, save_model
 from stepsmith.models.rendering import conversation, end_ids
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.pipeline.evaluation_set import read_evaluation_set
 from stepsmith.pipeline.fitting import Fit
 from stepsmith.pipeline.inputs import StudentInputs

@@ -23,8 +23,9 @@ from trl import DistillationConfig, DistillationTrainer, GRPOConfig, GRPOTrainer
 import stepsmith
 from bench._timing import MODEL, lone_worker, timed
 from stepsmith.models.hardware import dtype_for
-from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.loading import load_model
 from stepsmith.models.settings import ModelSettings, PromptedModel
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.tasks.catalog import get_task
 from stepsmith.tasks.generation import generate
 from stepsmith.training.job import TrainingJob, row_table

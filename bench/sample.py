@@ -18,8 +18,9 @@ from stepsmith.evaluation.voting import sample_responses
 from stepsmith.importing.loading import load_file
 from stepsmith.models.hardware import best_device, dtype_for
 from stepsmith.models.inference.local.model import LocalModel
-from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.loading import load_model
 from stepsmith.models.rendering import conversation
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.records import Problem
 
 SAMPLED = EvaluatedModel(model=MODEL, max_tokens=256, all_votes=True)

@@ -24,9 +24,10 @@ from bench import public_data
 from bench._timing import MODEL, lone_worker, timed
 from stepsmith.models.hardware import dtype_for
 from stepsmith.models.inference.sampling import Message
-from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.loading import load_model
 from stepsmith.models.packing import Row, pack_rows
 from stepsmith.models.settings import INSTRUCTION, ModelSettings
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.training.memory import LEAST_PACK
 from stepsmith.training.settings import TrainSettings
 
@@ -34,11 +35,7 @@ STUDENT = ModelSettings(model=os.environ.get("STEPSMITH_BENCH_MODEL", MODEL))
 CPU = torch.device("cpu")
 DTYPE = dtype_for("auto", CPU)
 BATCH, STEPS = 16, 4
-PEER_SETTINGS = {
-    "batch 1": {"per_device_train_batch_size": 1},
-    "batch 1, no autocast": {"per_device_train_batch_size": 1, "bf16": False},
-    "batch 2": {"per_device_train_batch_size": 2},
-}
+MICRO_BATCHES = (1, 2, 4, 8, 16)
 
 
 def steps_of(per_question: int) -> list[list[Row]]:
@@ -95,6 +92,17 @@ def theirs(steps: Sequence[Sequence[Row]], folder: Path, settings: dict[str, Any
     return ends[-1] - ends[0]
 
 
+def tuned(steps: Sequence[Sequence[Row]], folder: Path) -> dict[str, float]:
+    """TRL's seconds at each micro-batch, and in bf16 at the fastest of them without autocast."""
+    times = {size: theirs(steps, folder, {"per_device_train_batch_size": size}) for size in MICRO_BATCHES}
+    found, best = {f"batch {size}": seconds for size, seconds in times.items()}, min(times, key=times.__getitem__)
+    if torch.bfloat16 == DTYPE:
+        found[f"batch {best}, no autocast"] = theirs(
+            steps, folder, {"per_device_train_batch_size": best, "bf16": False}
+        )
+    return found
+
+
 def machine_share(steps: Sequence[Sequence[Row]], seconds: float) -> float:
     """The frozen layers' products, forward and backward, over what the machine does on large matrices."""
     square = torch.randn(2048, 2048, dtype=DTYPE)
@@ -114,7 +122,7 @@ def run() -> dict[str, float]:
         print(f"Our peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
         for name, steps in cases.items():
             tokens = sum(len(prompt) + len(response) for rows in steps[1:] for prompt, response in rows)
-            peers = {label: theirs(steps, Path(scratch), settings) for label, settings in PEER_SETTINGS.items()}
+            peers = tuned(steps, Path(scratch))
             print(f"{name}: Stepsmith {tokens / mine[name]:,.0f} tokens a second, ", end="")
             print(f"{machine_share(steps, mine[name]):.0%} of the machine's matrix-product rate")
             for label, seconds in peers.items():

@@ -52,7 +52,7 @@ def gradients(model):
 
 @pytest.mark.parametrize("kept_scores", [0, 10**6])
 def test_gradients_are_the_cpus(models, kept_scores, monkeypatch):
-    monkeypatch.setattr("stepsmith.models.packing.KEPT_SCORES", kept_scores)
+    monkeypatch.setattr("stepsmith.models.tree.KEPT_SCORES", kept_scores)
     monkeypatch.setattr(attention, "_GPU_TILE", 200)
     (plain, model, tolerance), rows = models, forked_rows(Random(2), questions=2)
     plain_loss(plain, rows).backward()

@@ -7,9 +7,9 @@ import pytest
 from transformers import AutoTokenizer
 
 from stepsmith.importing.loading import load_file
-from stepsmith.models.loading import load_renderer
 from stepsmith.models.rendering import conversation
 from stepsmith.models.settings import INSTRUCTION, PromptedModel
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.pipeline.inputs import TrainInputs
 from stepsmith.records import Problem, Trace
 from stepsmith.tables import read_json, read_records, write_json

@@ -128,3 +128,8 @@ def test_someone_elses_file_runs_no_code(imported, write, tmp_path, monkeypatch)
     with pytest.raises(UserError, match=r"imported with the grader 'g\.py'.*--grader"):
         sizes(path=path)
     assert sum(sizes(path=write([row | {"grader": str(tmp_path / "g.py")} for row in SUMS]))) == 200
+
+
+def test_a_python_file_under_path_is_pointed_to_code():
+    with pytest.raises(ValueError, match="goes under `code`"):
+        TaskSettings(path="mine.py", train=4)

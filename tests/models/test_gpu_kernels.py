@@ -9,9 +9,10 @@ import torch
 from stepsmith.models.attention import Weighing
 from stepsmith.models.flash import Branches, has_flash
 from stepsmith.models.hardware import best_device
-from stepsmith.models.packing import TreeAttention, pack_rows, pad_rows
+from stepsmith.models.packing import pack_rows, pad_rows
 from stepsmith.models.pages import PagePool, Span, last_logits
 from stepsmith.models.sharing import enable_sharing
+from stepsmith.models.tree import TreeAttention
 from tests.tiny import forked_rows, tiny_model
 
 CPU, DEVICE = torch.device("cpu"), best_device()

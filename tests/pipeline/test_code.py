@@ -168,3 +168,8 @@ def test_the_digest_covers_every_module_that_a_stage_loads_or_calls(folder):
         paths = {path.relative_to(PACKAGE).as_posix() for path in map(Path, used[stage]) if code._read(path).digest}
         assert f"pipeline/{stage}.py" in paths
         assert not paths - files(stage), stage
+
+
+def test_the_report_and_rays_controller_start_without_torch():
+    program = "import sys, stepsmith.pipeline.report, stepsmith.training.ray_train; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)

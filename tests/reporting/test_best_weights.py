@@ -7,8 +7,9 @@ import pytest
 import torch
 
 from stepsmith.errors import UserError
-from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.loading import load_model
 from stepsmith.models.rendering import conversation
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.pipeline.choosing import best_step
 from stepsmith.pipeline.inputs import TrainInputs
 from stepsmith.pipeline.report import publish_run

@@ -3,9 +3,10 @@ from random import Random
 import pytest
 import torch
 
-from stepsmith.models.packing import TreeAttention, pack_rows
+from stepsmith.models.packing import pack_rows
 from stepsmith.models.reading import prepare
 from stepsmith.models.sharing import enable_sharing, label_logits
+from stepsmith.models.tree import TreeAttention
 from stepsmith.training.compiled import FlexTreeAttention, block_mask, compile_norms
 from stepsmith.training.step import summed_loss
 from tests.tiny import forked_rows, tiny_model

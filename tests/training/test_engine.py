@@ -10,7 +10,7 @@ import torch.distributed as dist
 from peft import PeftModel, get_peft_model_state_dict
 from safetensors.torch import load_file
 
-from stepsmith.models import head, packing
+from stepsmith.models import head, tree
 from stepsmith.models.loading import load_model
 from stepsmith.models.packing import pack_rows
 from stepsmith.models.settings import ModelSettings
@@ -77,7 +77,7 @@ def work(rank, workers, folder):
         return model
 
     module.load_model = load_and_count
-    head.CHUNK_LOGITS, packing.KEPT_SCORES = 50 * 120, 10_000
+    head.CHUNK_LOGITS, tree.KEPT_SCORES = 50 * 120, 10_000
     for name, case in CASES.items():
         student = ModelSettings(model=str(folder / f"{name}-base"), precision="bf16" if "bf16" in name else "fp32")
         settings = TrainSettings(**{"lora": LORA, "pack_tokens": 200, **case})

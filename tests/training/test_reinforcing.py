@@ -11,8 +11,9 @@ from peft import PeftModel
 from safetensors.torch import load_file
 
 from stepsmith.errors import UserError
-from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.loading import load_model
 from stepsmith.models.settings import PromptedModel
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.records import Problem
 from stepsmith.training.job import TrainingJob, row_table
 from stepsmith.training.rl.practice import practice, require_same_vocabulary

@@ -69,7 +69,7 @@ def test_the_size_of_packs_changes_no_gradient(architecture, pack_tokens):
 
 @pytest.mark.parametrize("architecture", ["gpt2", "gemma2", "gemma3", "gemma4", "gpt_oss", "granite", *RECURRENT])
 def test_every_weight_gets_its_plain_gradient_when_scores_and_layers_are_recomputed(architecture, monkeypatch):
-    monkeypatch.setattr("stepsmith.models.packing.KEPT_SCORES", 0)
+    monkeypatch.setattr("stepsmith.models.tree.KEPT_SCORES", 0)
     assert_trains_as_plain_rows(lambda: train_text_layers(tiny_model(architecture)), recompute=True)
 
 
@@ -153,7 +153,7 @@ def kept_for_backward():
 
 @pytest.mark.parametrize("architecture", ["llama", "mistral", "gemma2", "gemma3", "gpt_oss", "qwen3_5"])
 def test_what_a_long_row_keeps_grows_with_its_length_and_not_its_square(architecture, monkeypatch):
-    monkeypatch.setattr("stepsmith.models.packing.KEPT_SCORES", 1000)
+    monkeypatch.setattr("stepsmith.models.tree.KEPT_SCORES", 1000)
     model = with_adapter(tiny_model(architecture))
     reader, kept = reader_of(model), []
     for length in (256, 1024):

@@ -17,7 +17,7 @@ _LEAST_TRACE = str(Parts(".", "."))
 
 def student_tokens(model: str) -> RowTokens:
     """Lengths as the student `model` would see them, under the default instruction."""
-    from stepsmith.models.loading import load_renderer  # Takes seconds to import.
+    from stepsmith.models.tokenizer import load_renderer  # Takes seconds to import.
 
     renderer = load_renderer(ModelSettings(model=model))
     return lambda problems, texts: renderer.row_tokens([conversation(p, INSTRUCTION) for p in problems], texts)

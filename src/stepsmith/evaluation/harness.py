@@ -6,8 +6,9 @@ from typing import Any
 
 from stepsmith.errors import UserError
 from stepsmith.models.hardware import best_device, dtype_for
-from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.loading import load_model
 from stepsmith.models.settings import ModelSettings
+from stepsmith.models.tokenizer import load_renderer
 
 try:
     import lm_eval

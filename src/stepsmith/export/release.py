@@ -14,9 +14,10 @@ from stepsmith.export.prompting import exported_template
 from stepsmith.models.architecture import context_length
 from stepsmith.models.gguf import convert
 from stepsmith.models.hardware import best_device, dtype_for
-from stepsmith.models.loading import load_model, load_renderer, save_model
+from stepsmith.models.loading import load_model, save_model
 from stepsmith.models.rendering import end_ids
 from stepsmith.models.sources import record_origin
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.reporting import method
 from stepsmith.reporting.conclusion import cautions, conclusion
 from stepsmith.reporting.outcome import Metrics, Outcome

@@ -1,4 +1,4 @@
-"""Loading a model and its tokenizer through transformers."""
+"""Loading and saving a model through transformers."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,6 @@ from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
     AutoModelForImageTextToText,
-    AutoTokenizer,
 )
 from transformers.utils import logging
 
@@ -21,15 +20,6 @@ from stepsmith.models.hardware import best_device
 from stepsmith.models.rendering import Renderer
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sources import lineage
-
-
-def load_renderer(settings: ModelSettings) -> Renderer:
-    folder = lineage(settings.model, settings.revision, weights=False)[0]
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=settings.trust_remote_code)
-    except (OSError, ValueError) as error:
-        raise UserError(f"the tokenizer of {settings.model} cannot be loaded: {error}") from error
-    return Renderer(tokenizer, settings.template, settings.template_options)
 
 
 def load_model(settings: ModelSettings, dtype: torch.dtype) -> Any:

@@ -11,8 +11,9 @@ from torch import Tensor
 from stepsmith.models.architecture import UNLIMITED, is_recurrent, short_length
 from stepsmith.models.hardware import choose_kernels
 from stepsmith.models.head import Head, find_head
-from stepsmith.models.packing import Pack, PackAttention, Row, TreeAttention, pack_rows, pad_rows
+from stepsmith.models.packing import Pack, Row, pack_rows, pad_rows
 from stepsmith.models.sharing import can_batch, enable_sharing, run_pack
+from stepsmith.models.tree import PackAttention, TreeAttention
 
 
 @dataclass(frozen=True)

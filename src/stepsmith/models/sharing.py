@@ -9,9 +9,10 @@ from transformers import AttentionInterface
 
 from stepsmith.models.architecture import attention_windows, has_known_layers, is_recurrent
 from stepsmith.models.attention import SharedAttention, Weighing
-from stepsmith.models.packing import Pack, PackAttention, TreeAttention, pack_rows, pad_rows
+from stepsmith.models.packing import Pack, pack_rows, pad_rows
 from stepsmith.models.pages import PagePool, Span, last_logits
 from stepsmith.models.states import States, gather
+from stepsmith.models.tree import PackAttention, TreeAttention
 
 _IMPLEMENTATION = "stepsmith"
 # Relative error of a typical position's logits that rounding alone explains.

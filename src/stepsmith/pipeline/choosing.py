@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from stepsmith.evaluation.evaluate import EvaluationSet, evaluate
 from stepsmith.evaluation.results import summarise
 from stepsmith.evaluation.settings import EvaluatedModel
-from stepsmith.models.loading import load_renderer
 from stepsmith.models.sources import record_origin
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.pipeline.fitting import Fit
 from stepsmith.pipeline.inputs import TrainInputs
 from stepsmith.pipeline.opening import open_graders, open_services

@@ -49,7 +49,7 @@ class StudentTokens:
 
     @cached_property
     def renderer(self) -> Renderer:
-        from stepsmith.models.loading import load_renderer  # Takes seconds to import.
+        from stepsmith.models.tokenizer import load_renderer  # Takes seconds to import.
 
         return load_renderer(self.student)
 

@@ -11,8 +11,8 @@ from stepsmith.evaluation.voting import possible_requests
 from stepsmith.models.inference.cache import CachedSampler
 from stepsmith.models.inference.sampling import Request
 from stepsmith.models.inference.serving import Services
-from stepsmith.models.loading import load_renderer
 from stepsmith.models.settings import ModelSettings
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.params import Params, load_params
 from stepsmith.pipeline.evaluate_references import base_with_examples
 from stepsmith.pipeline.fitting import LONGEST_MEASURED, Fit, StudentTokens

@@ -6,7 +6,7 @@ from typing import Any
 
 from stepsmith.errors import UserError
 from stepsmith.models.inference.endpoints.protocol import request_body
-from stepsmith.models.loading import load_renderer
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.pipeline.fitting import Fit
 from stepsmith.pipeline.inputs import TrainInputs
 from stepsmith.pipeline.plan import foresee

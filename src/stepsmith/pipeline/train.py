@@ -8,10 +8,10 @@ from pathlib import Path
 from stepsmith.answers.verifiers import needs_gold
 from stepsmith.errors import UserError
 from stepsmith.hashing import digest
-from stepsmith.models.loading import load_renderer
 from stepsmith.models.rendering import Renderer, known_solution
 from stepsmith.models.settings import PromptedModel
 from stepsmith.models.sources import lineage, pin, record_origin
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.pipeline.choosing import best_step
 from stepsmith.pipeline.fitting import Fit
 from stepsmith.pipeline.inputs import Runtime, TrainInputs

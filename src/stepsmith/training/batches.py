@@ -5,9 +5,12 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from random import Random
+from typing import TYPE_CHECKING
 
 from stepsmith.models.packing import Pack, Row, shared_length
-from stepsmith.models.reading import Reader
+
+if TYPE_CHECKING:
+    from stepsmith.models.reading import Reader
 
 
 def plan_epoch(questions: Sequence[Hashable], batch_size: int, per_question: int, seed: int) -> list[list[int]]:

@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn.attention.flex_attention import BlockMask, flex_attention
 
 from stepsmith.models.attention import Weighing
-from stepsmith.models.packing import Pack, TreeAttention
+from stepsmith.models.packing import Pack
+from stepsmith.models.tree import TreeAttention
 
 _BLOCK = 128
 

@@ -9,9 +9,9 @@ from transformers import AutoConfig
 from stepsmith.models.architecture import Sizes, context_length, sizes
 from stepsmith.models.hardware import best_device, dtype_for, free_bytes
 from stepsmith.models.head import CHUNK_LOGITS
-from stepsmith.models.packing import KEPT_SCORES
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sources import lineage
+from stepsmith.models.tree import KEPT_SCORES
 from stepsmith.training.settings import TrainSettings
 
 LEAST_PACK = 2048

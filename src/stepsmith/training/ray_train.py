@@ -10,14 +10,12 @@ from typing import Any
 
 import ray
 import ray.train
-import torch.distributed as dist
 from ray._private.services import JEMALLOC_SO
 from ray.train import Checkpoint
-from ray.train.torch import TorchConfig
-from ray.train.torch.config import _set_torch_distributed_env_vars, _TorchBackend
+from ray.train.backend import Backend, BackendConfig
 from ray.train.v2.api.callback import UserCallback
 from ray.train.v2.api.config import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
-from ray.train.v2.torch.torch_trainer import TorchTrainer
+from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
 from stepsmith.distributed import cluster
 from stepsmith.distributed.bundles import from_this_node, wrap
@@ -45,14 +43,19 @@ class _AppendSteps(UserCallback):
                 lines.write(json.dumps(metrics[0]["steps"]) + "\n")
 
 
-class _FileRendezvous(_TorchBackend):
+class _FileRendezvous(Backend):
     """Workers on one machine meet in a file, because torch's rendezvous port would listen on every interface."""
+
+    share_cuda_visible_devices = True
 
     def on_start(self, worker_group: Any, backend_config: Any) -> None:
         meeting = Path(tempfile.mkdtemp(dir=backend_config.folder), "rendezvous").as_uri()
         backend, size = backend_config.backend, len(worker_group)
 
         def join(rank: int) -> None:
+            import torch.distributed as dist
+            from ray.train.torch.config import _set_torch_distributed_env_vars
+
             _set_torch_distributed_env_vars()
             dist.init_process_group(backend, meeting, world_size=size, rank=rank)
 
@@ -60,12 +63,21 @@ class _FileRendezvous(_TorchBackend):
 
 
 @dataclass
-class _EmbeddedTorchConfig(TorchConfig):
-    folder: str = ""
+class _EmbeddedConfig(BackendConfig):
+    """Ray's controller loads this module. With Ray's own TorchConfig it would spend seconds on importing torch."""
+
+    backend: str
+    folder: str
 
     @property
     def backend_cls(self) -> type:
         return _FileRendezvous
+
+    @property
+    def train_func_context(self) -> type:
+        from ray.train.torch.config import TorchConfigContextManager
+
+        return TorchConfigContextManager
 
 
 def _carried(job: TrainingJob) -> Callable[[TrainingJob], TrainingJob]:
@@ -100,6 +112,8 @@ def _work(config: dict[str, Any]) -> None:
 
 def fit(job: TrainingJob, where: ClusterSettings, storage: str, live: Path) -> Checkpoint:
     """The finished job's last checkpoint, which holds its weights."""
+    from ray.train.torch import TorchConfig
+
     workers, gpus = job.settings.workers, gpus_per_worker(job.settings, where)
     # A worker gets a thread for each CPU that it reserves.
     nodes = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
@@ -119,10 +133,10 @@ def fit(job: TrainingJob, where: ClusterSettings, storage: str, live: Path) -> C
         if not gpus and JEMALLOC_SO and "LD_PRELOAD" not in os.environ:
             # Packs of ever new lengths fragment glibc's heap, until searching it takes a sixth of a CPU's time.
             variables |= {"LD_PRELOAD": JEMALLOC_SO, "MALLOC_CONF": _KEEP_FREED_MEMORY}
-    trainer = TorchTrainer(
+    trainer = DataParallelTrainer(
         _work,
         train_loop_config=config,
-        torch_config=TorchConfig(backend) if where.address else _EmbeddedTorchConfig(backend, folder=str(live.parent)),
+        backend_config=TorchConfig(backend) if where.address else _EmbeddedConfig(backend, str(live.parent)),
         scaling_config=ScalingConfig(num_workers=workers, use_gpu=bool(gpus), resources_per_worker=resources),
         run_config=RunConfig(
             name=job.key(),

@@ -12,12 +12,13 @@ from stepsmith.models.inference.local.decoding import Decoder
 from stepsmith.models.inference.local.drawing import Job
 from stepsmith.models.inference.local.generating import PlainDecoder
 from stepsmith.models.inference.local.likelihood import score_rows
-from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.loading import load_model
 from stepsmith.models.packing import Row
 from stepsmith.models.products import lay_out_weights
 from stepsmith.models.reading import prepare
 from stepsmith.models.rendering import end_ids
 from stepsmith.models.settings import ModelSettings
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.training.adapted import fuse_adapters
 from stepsmith.training.rl.objectives import Rollout
 from stepsmith.training.settings import LoraSettings

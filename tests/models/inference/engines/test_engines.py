@@ -14,8 +14,9 @@ from stepsmith.models.inference.engines.model import EngineModel
 from stepsmith.models.inference.local.model import LocalModel
 from stepsmith.models.inference.sampling import Backlog, Request
 from stepsmith.models.inference.serving import Services
-from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.loading import load_model
 from stepsmith.models.settings import ModelSettings
+from stepsmith.models.tokenizer import load_renderer
 from stepsmith.records import Message
 from stepsmith.settings import checked
 from stepsmith.training.settings import LoraSettings

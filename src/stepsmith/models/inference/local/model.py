@@ -21,13 +21,14 @@ from stepsmith.models.inference.local.drawing import Job, PullJob
 from stepsmith.models.inference.local.generating import PlainDecoder
 from stepsmith.models.inference.local.likelihood import Likelihood, score_rows
 from stepsmith.models.inference.sampling import Backlog, Completion, Message, Pull, Request
-from stepsmith.models.loading import load_model, load_renderer
+from stepsmith.models.loading import load_model
 from stepsmith.models.packing import Row
 from stepsmith.models.products import lay_out_weights
 from stepsmith.models.reading import Reader, prepare
 from stepsmith.models.rendering import Renderer, end_ids
 from stepsmith.models.settings import ModelSettings
 from stepsmith.models.sources import code_version, lineage, pin
+from stepsmith.models.tokenizer import load_renderer
 
 
 class LocalModel:
