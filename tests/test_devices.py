@@ -15,6 +15,7 @@ from stepsmith.models.inference.local.generating import PlainDecoder
 from stepsmith.models.inference.local.likelihood import score_rows
 from stepsmith.models.reading import prepare
 from stepsmith.models.settings import ModelSettings
+from stepsmith.models.sharing import agree
 from stepsmith.training.adapted import fuse_adapters
 from stepsmith.training.step import summed_loss
 from tests import elsewhere as stand_in
@@ -56,6 +57,11 @@ def test_gradients_are_the_cpus(models, kept_scores, monkeypatch):
     monkeypatch.setattr(attention, "_GPU_TILE", 200)
     (plain, model, tolerance), rows = models, forked_rows(Random(2), questions=2)
     plain_loss(plain, rows).backward()
+    if model.dtype == torch.bfloat16:
+        # Gemma 4 magnifies rounding, and it changes which experts are chosen, in transformers' own pass too.
+        plain_loss(model, rows).backward()
+        tolerance = max(tolerance, 1.5 * error(gradients(model), gradients(plain)))
+        model.zero_grad()
     reader = prepare(model.get_base_model())
     fuse_adapters(model)
     for pack in reader.packs(rows, 2048):
@@ -67,11 +73,13 @@ def test_likelihoods_are_the_cpus(models):
     (plain, model, tolerance), rows = models, forked_rows(Random(1), questions=2)
     expected, found = (dict(score_rows(m, rows, prepare(m))) for m in (m.get_base_model() for m in (plain, model)))
     expected, found = (torch.tensor([p for at in sorted(s) for p in s[at].logprobs]) for s in (expected, found))
-    assert error(found - expected.mean(), expected - expected.mean()) < tolerance
+    errors = (found - expected).abs() / expected.std()
+    # In bf16 a few tokens go to other experts.
+    assert errors.quantile(0.75 if model.dtype == torch.bfloat16 else 1) < tolerance
 
 
 def test_samples_are_drawn_from_the_cpus_logits(models, monkeypatch):
-    plain, model, tolerance = models
+    plain, model, _ = models
     model, seen = model.get_base_model(), {}
 
     def watched(twins, logits):
@@ -92,7 +100,7 @@ def test_samples_are_drawn_from_the_cpus_logits(models, monkeypatch):
             expected = plain(torch.tensor([job.ids[:-1]])).logits[0, len(job.prompt) - 1 :]
         # Under LongRoPE, a short text's logits are not those of a long one's beginning.
         at = slice(-1, None) if model.config.model_type == "phi3" else slice(None)
-        assert error(torch.stack(seen[job])[at], expected[at]) < tolerance
+        assert agree(torch.stack(seen[job])[at], expected[at], model.dtype)
 
 
 def test_the_stand_in_refuses_an_operand_that_was_left_on_the_cpu():

@@ -21,6 +21,7 @@ def with_adapter(model, lora=LORA):
 def plain_loss(model, rows):
     losses = []
     for prompt, response in rows:
-        logits = model(input_ids=torch.tensor([prompt + response[:-1]])).logits[0, len(prompt) - 1 :].float()
-        losses.append(torch.nn.functional.cross_entropy(logits, torch.tensor(response), reduction="none"))
+        ids = torch.tensor(prompt + response, device=model.device)
+        logits = model(input_ids=ids[None, :-1]).logits[0, len(prompt) - 1 :].float()
+        losses.append(torch.nn.functional.cross_entropy(logits, ids[len(prompt) :], reduction="none"))
     return torch.cat(losses).mean()

@@ -18,15 +18,16 @@ from stepsmith.models.hardware import dtype_for, reuse_freed_memory
 from stepsmith.models.head import output_layer
 from stepsmith.models.loading import load_model
 from stepsmith.models.packing import Pack, Row, pack_rows
-from stepsmith.models.reading import Reader, prepare
+from stepsmith.models.reading import prepare
 from stepsmith.models.settings import ModelSettings
 from stepsmith.training.adapted import fuse_adapters
 from stepsmith.training.batches import divide
 from stepsmith.training.compiled import FlexTreeAttention, compile_norms
 from stepsmith.training.memory import activations_fit, pack_size
 from stepsmith.training.settings import TrainSettings
-from stepsmith.training.step import Objective, summed_loss
+from stepsmith.training.step import Objective
 from stepsmith.training.student import add_adapter, begin_training, train_text_layers
+from stepsmith.training.wrapping import JoinedLoss, Loss
 
 # Workers must run equal numbers of passes, so one with fewer packs runs this one, with no weight.
 (_IDLE,) = pack_rows([([0, 0], [0])], 0)
@@ -73,17 +74,6 @@ def _gather_with_parents(model: Any) -> None:
                     deepspeed.zero.register_external_parameter(parent, parameter)
 
 
-class _Loss(nn.Module):
-    """What DeepSpeed runs. It watches for the backward pass of its module's output, so that must be the loss."""
-
-    def __init__(self, model: Any) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, pack: Pack, device: torch.device, reader: Reader, objective: Objective | None) -> Tensor:
-        return summed_loss(self.model, pack, device, reader, objective)
-
-
 class Engine:
     """Every worker makes the same calls, with the same rows, and computes its share of them."""
 
@@ -110,9 +100,13 @@ class Engine:
             raise UserError(f"{student.model} reads {context_length(plain.config)} tokens; a row has {longest_row}")
         torch.manual_seed(seed)
         self.model = add_adapter(plain, settings.lora, start) if settings.lora else train_text_layers(plain)
-        trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
+        # ZeRO joins weights in its own way.
+        self._module = (
+            JoinedLoss(self.model, device, dtype) if settings.lora and not settings.zero else Loss(self.model)
+        )
+        trained = [parameter for parameter in self._module.parameters() if parameter.requires_grad]
         optimizer = torch.optim.AdamW(trained, 0.0, weight_decay=settings.weight_decay, fused=True)
-        self._engine = deepspeed.initialize(model=_Loss(self.model), optimizer=optimizer, config=config)[0]
+        self._engine = deepspeed.initialize(model=self._module, optimizer=optimizer, config=config)[0]
         # In bf16 DeepSpeed has now taken an empty step. At a rate of 0 it moved nothing, but Adam would count it.
         if not settings.zero:
             optimizer.state.clear()
@@ -171,6 +165,7 @@ class Engine:
             loss += part.detach()
         for group in self._engine.optimizer.param_groups:
             group["lr"] = learning_rate
+        self._module.collect_gradients()
         self._engine.step()
         return self.total(float(loss))[0], float(self._engine.get_global_grad_norm() or 0)
 
