@@ -18,7 +18,6 @@ from stepsmith.cli.options import harmless, model_options, reading_options, sour
 @model_options
 def ask_command(question: str, model: str | None, **options: Any) -> None:
     """Stream a model's reasoning about QUESTION. With -, it is read from standard input."""
-    from contextlib import closing
     from tempfile import TemporaryDirectory
 
     from stepsmith.experiments.standalone import asked, open_model
@@ -32,8 +31,10 @@ def ask_command(question: str, model: str | None, **options: Any) -> None:
     with TemporaryDirectory() as scratch:
         settings, services = open_model(model or str(Workspace().student), options, Path(scratch))
         request = Request("asked", asked(question, settings), 0, 0, settings.temperature, settings.max_tokens)
-        with closing(services):
+        try:
             services.tell(settings, request, lambda text: click.echo(harmless(text), nl=False))
+        finally:
+            services.unload()
     click.echo()
 
 

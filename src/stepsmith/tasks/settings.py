@@ -62,7 +62,7 @@ class TaskSettings(SourceSettings):
     def _one_source(self) -> Self:
         if sum(source is not None for source in (self.path, self.hub, self.code, self.generator)) > 1:
             raise ValueError("give only one of `path`, `hub`, `code` and `generator`")
-        if self.path and self.path.suffix == ".py":
+        if isinstance(self.path, Path) and self.path.suffix == ".py":
             raise ValueError("`path` is for files of problems; a Python file that defines a task goes under `code`")
         return self
 

@@ -138,7 +138,7 @@ def fit(job: TrainingJob, where: ClusterSettings, storage: str, live: Path) -> C
         train_loop_config=config,
         backend_config=TorchConfig(backend) if where.address else _EmbeddedConfig(backend, str(live.parent)),
         scaling_config=ScalingConfig(num_workers=workers, use_gpu=bool(gpus), resources_per_worker=resources),
-        run_config=RunConfig(
+        run_config=RunConfig(  # type: ignore[arg-type]  # Ray annotates it with the earlier API's class.
             name=job.key(),
             storage_path=storage,
             failure_config=FailureConfig(max_failures=where.restarts),
