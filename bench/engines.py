@@ -107,7 +107,9 @@ def openvino(settings: EvaluatedModel, problems: Sequence[Problem], scratch: Pat
 
 def llama(settings: EvaluatedModel, problems: Sequence[Problem]) -> Iterator[tuple[str, Rate]]:
     for options in LLAMA_OPTIONS:
-        served = settings.model_copy(update=options | {"engine": "llama.cpp", "engine_args": (f"--threads={cores()}",)})
+        served = settings.model_copy(
+            update=options | {"engine": "llama.cpp", "engine_args": ("--threads", str(cores()))}
+        )
         yield f"llama.cpp {options}", partial(sampled, EngineModel, served, problems)
 
 
